@@ -1,0 +1,1 @@
+../src/comptoir/starter/agent.js

@@ -1,0 +1,1 @@
+"""Agents: what one is, the built-in ones, and the roster that callers choose from."""

@@ -1,0 +1,41 @@
+"""`comptoir init`."""
+
+import json
+from pathlib import Path
+
+from comptoir.cli.output import Repo, say
+
+
+def init(repo: Repo = None) -> None:
+    """Write the settings file, a starter registry and the Node client. Overwrites nothing."""
+    from comptoir import settings, starter
+    from comptoir.home import Home
+    from comptoir.store.database import Database
+
+    chosen, home = settings.load(repo), Home.locate()
+    home.create()
+    template = starter.read("comptoir.toml")
+    if repo:
+        template = template.replace(
+            '# repo = "."', f"repo = {json.dumps(str(chosen.repo), ensure_ascii=False)}"
+        )
+    _create(home.settings_file, template, 0o600)
+    _create(chosen.registry_file, starter.read("registry.json"), 0o644)
+    _create(chosen.repo / "scripts" / "agent.js", starter.read("agent.js"), 0o755)
+    Database.open(chosen, home).close()
+    say("\nNext: comptoir serve")
+
+
+def _create(file: Path, text: str, mode: int) -> None:
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        file.touch(mode, exist_ok=False)
+    except FileExistsError:
+        say(f"kept     {file}")
+        return
+    try:
+        file.write_text(text, "utf-8")
+    except OSError:
+        file.unlink()
+        raise
+    say(f"created  {file}")

@@ -1,0 +1,39 @@
+"""Gathers the commands."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from comptoir import __version__
+from comptoir.cli import doctor, init, remote, serve
+from comptoir.errors import explain
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in serve.serve, init.init, doctor.doctor, remote.ask, remote.health, remote.agents:
+    app.command()(command)
+app.add_typer(remote.sessions, name="sessions")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def comptoir(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """Comptoir puts AI agents behind HTTP."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="comptoir")
+    except Exception as failure:
+        if error := explain(failure):
+            sys.exit(f"comptoir: {error.message}")
+        if isinstance(failure, OSError) and failure.filename:
+            sys.exit(f"comptoir: {failure.filename}: {failure.strerror}.")
+        raise

@@ -1,0 +1,36 @@
+"""What the commands share: options, and printing other people's text safely."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+Repo = Annotated[Path | None, typer.Option(help="The repository that agents work in. Default: this folder.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+_CONTROLS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def say(text: str = "", *, aside: bool = False) -> None:
+    """An aside goes to stderr, so that stdout holds only the result. A terminal gets no escape sequence."""
+    stream = sys.stderr if aside else sys.stdout
+    print(_CONTROLS.sub("", text) if stream.isatty() else text, file=stream, flush=True)
+
+
+def print_json(value: object) -> None:
+    say(json.dumps(value, ensure_ascii=False, indent=2))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Never cuts or wraps a cell: ids get copied, and lines get searched."""
+    lines = [
+        header,
+        *(["-" if cell is None else " ".join(str(cell).split()) for cell in row] for row in rows),
+    ]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())

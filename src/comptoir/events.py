@@ -1,0 +1,117 @@
+"""What happens during a turn. Runtimes emit these, and each API translates them for its callers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True)
+class Queued:
+    position: int
+
+
+@dataclass(frozen=True, slots=True)
+class StepStarted:
+    """The model is called: once a turn, and again after each round of tools."""
+
+
+@dataclass(frozen=True, slots=True)
+class TextDelta:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ReasoningDelta:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCalled:
+    id: str
+    tool: str
+    input: Any
+
+
+@dataclass(frozen=True, slots=True)
+class ToolReturned:
+    id: str
+    output: Any
+
+
+@dataclass(frozen=True, slots=True)
+class ToolFailed:
+    id: str
+    error: str
+
+
+@dataclass(frozen=True, slots=True)
+class ToolRefused:
+    """The agent asked for a tool, or a use of one, that its rights do not cover."""
+
+    tool: str
+
+
+@dataclass(frozen=True, slots=True)
+class Proposed:
+    """A tool that acts was held back until someone approves it."""
+
+    id: str
+    approval_id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Asked:
+    """The call is a question, which the caller's next input answers."""
+
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Declined:
+    id: str
+
+
+@dataclass(frozen=True, slots=True)
+class Cited:
+    url: str
+    title: str | None
+
+
+@dataclass(frozen=True, slots=True)
+class Warned:
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class ContextLost:
+    """The agent no longer has all of the earlier conversation."""
+
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+
+
+Event = (
+    Queued
+    | StepStarted
+    | TextDelta
+    | ReasoningDelta
+    | ToolCalled
+    | ToolReturned
+    | ToolFailed
+    | ToolRefused
+    | Proposed
+    | Asked
+    | Declined
+    | Cited
+    | Warned
+    | ContextLost
+    | Spent
+)
+Emit = Callable[[Event], None]

@@ -1,0 +1,125 @@
+"""How the CLI is started for an agent. Rights are fixed at spawn, so equal launches can share a spare."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from comptoir import children
+from comptoir.access.caller import Caller
+from comptoir.agents.agent import Agent, CliRights
+from comptoir.errors import Failed
+from comptoir.home import Home
+from comptoir.runtimes.turn import system_prompt
+from comptoir.settings import Claude, Settings
+from comptoir.text import decode
+
+_CLI_VARIABLES = (
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_CODE_OAUTH_TOKEN",
+    "ANTHROPIC_BASE_URL",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
+    "DISABLE_TELEMETRY",
+    "DISABLE_ERROR_REPORTING",
+)
+_PAID_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_OUR_VARIABLES = {
+    # The default of 10 retries holds the only slot for three minutes.
+    "CLAUDE_CODE_MAX_RETRIES": "2",
+    # That memory is shared by every conversation in a folder.
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    # Work must end with its turn, where the deadline covers it.
+    "CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1",
+    # The transcript is copied to the store as soon as the result arrives.
+    "CLAUDE_CODE_EAGER_FLUSH": "1",
+    "DISABLE_AUTOUPDATER": "1",
+}
+_FLAGS = (
+    *("-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"),
+    *("--include-partial-messages", "--permission-mode", "dontAsk", "--strict-mcp-config"),
+    *("--system-prompt-snapshot", "off"),
+)
+_NO_RIGHTS = CliRights(tools=())
+
+
+@dataclass(frozen=True)
+class Launch:
+    agent: Agent
+    caller: Caller
+    rights: CliRights
+    cwd: Path | None
+    """None stands for an empty folder."""
+    flags: tuple[str, ...]
+    system_prompt: str
+    persistent: bool
+    stamp: tuple[int, ...]
+    """Changes when the program or the repository's settings do."""
+
+    @property
+    def reads_files(self) -> bool:
+        return "Read" in self.rights.tools
+
+
+def environment(settings: Claude) -> dict[str, str]:
+    allowed = {*_CLI_VARIABLES, *settings.pass_env}.difference(_PAID_KEYS)
+    if settings.auth == "api-key":
+        allowed.update(_PAID_KEYS)
+    return _OUR_VARIABLES | children.environment(allowed)
+
+
+class Launcher:
+    def __init__(self, settings: Settings, home: Home) -> None:
+        self._settings = settings
+        self._home = home
+
+    def plan(self, program: str, agent: Agent, caller: Caller, *, persistent: bool) -> Launch:
+        trusted = caller.local or agent.cli.shared_tools
+        rights = agent.cli if trusted else _NO_RIGHTS
+        cwd = self._cwd(agent) if trusted else None
+        flags = [program, *_FLAGS, *self._permissions(rights, cwd)]
+        watched, prompt = [Path(program)], system_prompt(agent)
+        if cwd and rights.repo_settings:
+            flags += self._repo_flags(cwd)
+            names = "CLAUDE.md", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json"
+            watched += [cwd / name for name in names]
+        else:
+            flags.append("--restricted")
+            prompt += _project_notes(cwd) if cwd else ""
+        if agent.cli.model:
+            flags.append(f"--model={agent.cli.model}")
+        if not persistent:
+            flags.append("--no-session-persistence")
+        stamp = tuple(file.stat().st_mtime_ns if file.exists() else 0 for file in watched)
+        return Launch(agent, caller, rights, cwd, tuple(flags), prompt, persistent, stamp)
+
+    def _cwd(self, agent: Agent) -> Path:
+        cwd = (self._settings.repo / Path(agent.cli.cwd).expanduser()).resolve()
+        if not cwd.is_dir():
+            raise Failed(
+                "bad_agent", f'The cli.cwd of the agent "{agent.id}" is not a folder: {agent.cli.cwd}.'
+            )
+        return cwd
+
+    def _permissions(self, rights: CliRights, cwd: Path | None) -> list[str]:
+        tools = [*rights.tools, *(["Skill"] if rights.repo_settings else [])]
+        # In a rule, an absolute path starts with two slashes.
+        denied = ["Read(**/.env*)", f"Edit(/{self._settings.registry_file})", *rights.deny]
+        if cwd and self._home.path.is_relative_to(cwd):
+            denied += [f"{tool}(/{self._home.path}/**)" for tool in ("Read", "Edit")]
+        allowed = ["--allowedTools", *rights.allow] if rights.allow else []
+        return ["--tools", ",".join(tools), "--disallowedTools", *denied, *allowed]
+
+    def _repo_flags(self, cwd: Path) -> list[str]:
+        flags = ["--setting-sources", "project,local"]
+        if (servers := cwd / ".mcp.json").is_file():
+            flags += ["--mcp-config", str(servers)]
+        if self._settings.claude.auth == "login":
+            # A repository's settings could otherwise bring a paid key back.
+            flags += ["--settings", json.dumps({"env": dict.fromkeys(_PAID_KEYS, ""), "apiKeyHelper": ""})]
+        return flags
+
+
+def _project_notes(cwd: Path) -> str:
+    """`--restricted` leaves CLAUDE.md out along with the repository's hooks; only the hooks are unwanted."""
+    files = (cwd / "CLAUDE.md", cwd / ".claude" / "CLAUDE.md")
+    notes = (decode(file.read_bytes()) for file in files if file.is_file())
+    return "".join(f"\n\n# The repository's CLAUDE.md\n\n{text}" for text in notes if text)

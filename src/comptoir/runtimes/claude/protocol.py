@@ -1,0 +1,108 @@
+"""Reads the CLI's output for one turn: events on the way, then an answer or a named failure."""
+
+from comptoir import events
+from comptoir.clock import iso
+from comptoir.errors import Failed
+from comptoir.runtimes.claude.process import Message
+from comptoir.text import one_line, shorten
+
+MAX_TOOL_OUTPUT_CHARS = 4000
+
+
+class TranscriptMissing(Failed):
+    pass
+
+
+class TurnReader:
+    def __init__(self, emit: events.Emit) -> None:
+        self._emit = emit
+        self._open_calls: dict[str, str] = {}
+        self._text_streamed = False
+        self._api_error: str | None = None
+        self._limit: Message | None = None
+        self.began = False
+
+    def feed(self, message: Message) -> str | None:
+        """Gives the answer once it comes. Unknown messages, and a sub-agent's, are passed over."""
+        match message:
+            case {"parent_tool_use_id": str()} | {"origin": {"kind": "task-notification"}}:
+                pass
+            case {"type": "system", "subtype": "init"}:
+                self.began = True
+            case {"type": "stream_event", "event": dict(event)}:
+                self._stream(event)
+            case {"type": "assistant", "error": str(error)}:
+                self._api_error = error
+            case {"type": "assistant" | "user", "message": {"content": list(blocks)}}:
+                self.began, self._api_error = True, None
+                for block in blocks:
+                    self._block(block)
+            case {"type": "rate_limit_event", "rate_limit_info": dict(info)}:
+                self._limit = info if info.get("status") == "rejected" else None
+            case {"type": "result"}:
+                return self._result(message)
+        return None
+
+    def _stream(self, event: Message) -> None:
+        match event:
+            case {"type": "message_start"}:
+                self._text_streamed = False
+                self._emit(events.StepStarted())
+            case {"delta": {"type": "text_delta", "text": str(text)}} if text:
+                self._text_streamed = True
+                self._emit(events.TextDelta(text))
+            case {"delta": {"type": "thinking_delta", "thinking": str(text)}} if text:
+                self._emit(events.ReasoningDelta(text))
+
+    def _block(self, block: object) -> None:
+        match block:
+            case {"type": "tool_use", "id": str(id), "name": str(name), "input": arguments}:
+                self._open_calls[id] = name
+                self._emit(events.ToolCalled(id, name, arguments))
+            case {"type": "tool_result", "tool_use_id": str(id), **rest} if id in self._open_calls:
+                tool = self._open_calls.pop(id)
+                output = shorten(_plain(rest.get("content")), MAX_TOOL_OUTPUT_CHARS)
+                self._emit(
+                    events.ToolFailed(id, output) if rest.get("is_error") else events.ToolReturned(id, output)
+                )
+                if rest.get("is_error") and "No such tool available" in output:
+                    self._emit(events.ToolRefused(tool))
+
+    def _result(self, result: Message) -> str:
+        for model, used in (result.get("model_usage_since_last_result") or {}).items():
+            read = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens")
+            tokens = sum(used.get(name, 0) for name in read), used.get("outputTokens", 0)
+            self._emit(events.Spent(model, *tokens, used.get("costUSD")))
+        if "model_usage_since_last_result" not in result and result.get("total_cost_usd"):
+            # The total runs over the whole session, so it is not this turn's cost.
+            self._emit(events.Spent(next(iter(result.get("modelUsage") or ["claude"])), 0, 0, None))
+        for denial in result.get("permission_denials") or []:
+            self._emit(events.ToolRefused(denial.get("tool_name", "unknown")))
+        answer = result.get("result")
+        answer = answer if isinstance(answer, str) else ""
+        # An API failure comes with the subtype "success", and its error text where the answer would be.
+        if result.get("is_error") or result.get("subtype", "success") != "success" or self._api_error:
+            raise self._failure(answer or " ".join(map(str, result.get("errors") or [result.get("subtype")])))
+        if not self._text_streamed:
+            self._emit(events.TextDelta(answer))
+        return answer
+
+    def _failure(self, said: str) -> Failed:
+        said = one_line(said, 600)
+        if "No conversation found" in said and not self.began:
+            return TranscriptMissing("cli_failed", f"The Claude Code CLI failed: {said}")
+        if self._limit:
+            resets = self._limit.get("resetsAt")
+            when = f" It resets at {iso(resets)}." if isinstance(resets, int) else ""
+            return Failed("cli_usage_limit", f"The Claude plan's usage limit is reached ({said}).{when}")
+        if self._api_error == "authentication_failed":
+            return Failed(
+                "cli_signed_out", f"The Claude Code CLI could not sign in ({said}). Run `claude auth login`."
+            )
+        return Failed("cli_failed", f"The Claude Code CLI failed: {said}")
+
+
+def _plain(content: object) -> str:
+    if isinstance(content, list):
+        return "\n".join(block.get("text") or f"[{block.get('type')}]" for block in content)
+    return str(content or "")

@@ -1,0 +1,111 @@
+"""Opens the doors, and shuts down in order."""
+
+import asyncio
+import errno
+import gc
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from comptoir import logs
+from comptoir.errors import SetupError
+from comptoir.gateway import Gateway, known_secrets, open_gateway
+from comptoir.home import Home
+from comptoir.settings import Door, Settings
+from comptoir.tasks import within
+from comptoir.web.owner_door import owner_door
+from comptoir.web.owner_guard import is_loopback
+
+Announce = Callable[[Gateway, dict[str, str]], Awaitable[None]]
+
+_APPS: dict[str, Callable[[Gateway], ASGIApp]] = {"owner": owner_door}
+FLUSH_SECONDS = 3
+
+
+def doors(settings: Settings) -> dict[str, Door]:
+    return {name: getattr(settings, name) for name in _APPS}
+
+
+def check_exposure(settings: Settings) -> None:
+    if not settings.owner.password and not is_loopback(settings.owner.host):
+        raise SetupError(
+            f"owner.host is {settings.owner.host}, which other machines can reach, and anyone there could "
+            "run your agents. Set owner.password, or keep owner.host at 127.0.0.1."
+        )
+
+
+def listen(name: str, door: Door) -> socket.socket:
+    family = socket.AF_INET6 if ":" in door.host else socket.AF_INET
+    try:
+        listener = socket.create_server((door.host, door.port), family=family, backlog=2048)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            problem = (
+                f"Port {door.port} is already in use. Stop the program that holds it, or change {name}.port."
+            )
+        else:
+            where = f"{door.host}:{door.port}"
+            problem = f"Cannot listen on {where}: {error.strerror}. Check {name}.host and {name}.port."
+        raise SetupError(problem) from None
+    # Accepted connections inherit this. Without it, a response's second write waits 40 ms for an ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+async def serve(settings: Settings, home: Home, announce: Announce) -> None:
+    logs.configure(settings.log.level, settings.log.format, known_secrets(settings))
+    check_exposure(settings)
+    stop, hurry = asyncio.Event(), asyncio.Event()
+    for number in signal.SIGTERM, signal.SIGINT, signal.SIGHUP:
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            asyncio.get_running_loop().add_signal_handler(
+                number, lambda: (hurry if stop.is_set() else stop).set()
+            )
+    with ExitStack() as stack:
+        sockets = {name: stack.enter_context(listen(name, door)) for name, door in doors(settings).items()}
+        async with open_gateway(settings, home) as gateway:
+            servers = {name: _Server(_APPS[name](gateway), settings) for name in sockets}
+            serving = [asyncio.create_task(servers[name].serve([sockets[name]])) for name in sockets]
+            try:
+                ports = {name: listener.getsockname()[1] for name, listener in sockets.items()}
+                await announce(
+                    gateway, {name: door.local_url(ports[name]) for name, door in doors(settings).items()}
+                )
+                # What start-up loaded lives for good; the collector need not walk it again.
+                gc.freeze()
+                await stop.wait()
+            finally:
+                logs.log.info("shutting down", grace_seconds=settings.shutdown_grace_seconds)
+                # The doors stay open meanwhile: new work gets a reason, and a running turn its response.
+                await gateway.engine.drain(within(settings.shutdown_grace_seconds, hurry))
+                for server in servers.values():
+                    server.should_exit = True
+                await asyncio.wait(serving)
+
+
+class _Server(uvicorn.Server):
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        config = uvicorn.Config(
+            app,
+            http="httptools",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=bool(settings.trusted_proxies),
+            forwarded_allow_ips=settings.trusted_proxies,
+            # Longer than a proxy's or a client's own, so that we never close a connection being reused.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=FLUSH_SECONDS,
+        )
+        super().__init__(config)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """`serve` handles signals, for all the doors at once."""
+        yield

@@ -1,0 +1,150 @@
+"""Settings: `comptoir.toml` in the home, under `COMPTOIR_*` variables, under command-line flags."""
+
+import ipaddress
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, InitSettingsSource, SettingsConfigDict, SettingsError
+from pydantic_settings import PydanticBaseSettingsSource as Source
+
+from comptoir.errors import SetupError, describe
+from comptoir.home import Home
+from comptoir.text import decode
+
+
+def _network(value: str) -> str:
+    try:
+        return str(ipaddress.ip_network(value, strict=False))
+    except ValueError:
+        raise ValueError("should be an IP address or a network such as 10.0.0.0/8") from None
+
+
+def _http_url(value: str) -> str:
+    if not value.startswith(("http://", "https://")):
+        raise ValueError("should start with http:// or https://")
+    return value.rstrip("/")
+
+
+Port = Annotated[int, Field(ge=0, le=65535)]
+Network = Annotated[str, AfterValidator(_network)]
+HttpUrl = Annotated[str, AfterValidator(_http_url)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Door(Section):
+    host: str = "127.0.0.1"
+    port: Port
+    public_url: HttpUrl | None = None
+
+    def local_url(self, port: int) -> str:
+        """The door's address from this machine. `port` is the one bound, since the setting may be 0."""
+        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+class OwnerDoor(Door):
+    port: Port = 3060
+    password: SecretStr | None = None
+    allowed_hosts: list[str] = []
+
+
+class Claude(Section):
+    path: str = "claude"
+    concurrency: int = Field(1, ge=1)
+    queue: int = Field(20, ge=0)
+    warm: int = Field(2, ge=0)
+    warm_minutes: float = Field(10, gt=0)
+    auth: Literal["login", "api-key"] = "login"
+    pass_env: list[str] = []
+    shared: bool = False
+
+
+class Sessions(Section):
+    idle_minutes: float = Field(60, gt=0)
+    max_bytes: int = Field(2**30, gt=0)
+
+
+class Log(Section):
+    level: Literal["debug", "info", "warning", "error"] = "info"
+    format: Literal["auto", "json", "text"] = "auto"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="COMPTOIR_", env_nested_delimiter="__", env_ignore_empty=True, extra="forbid", frozen=True
+    )
+
+    repo: Annotated[Path, AfterValidator(lambda path: path.expanduser().resolve())] = Path()
+    registry: Path = Path("agents/registry.json")
+    database_url: SecretStr | None = None
+    secret_key: SecretStr | None = None
+    trusted_proxies: list[Network] = []
+    shutdown_grace_seconds: float = Field(30, ge=0)
+    owner: OwnerDoor = OwnerDoor()
+    claude: Claude = Claude()
+    sessions: Sessions = Sessions()
+    log: Log = Log()
+
+    @property
+    def registry_file(self) -> Path:
+        return self.repo / self.registry.expanduser()
+
+    def secrets(self) -> list[str]:
+        return list(_secrets(self.model_dump()))
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: Source,
+        env_settings: Source,
+        dotenv_settings: Source,
+        file_secret_settings: Source,
+    ) -> tuple[Source, ...]:
+        return (
+            init_settings,
+            env_settings,
+            InitSettingsSource(settings_cls, _read(Home.locate().settings_file)),
+        )
+
+
+def _secrets(value: object) -> Iterator[str]:
+    if isinstance(value, SecretStr):
+        yield value.get_secret_value()
+    elif isinstance(value, dict):
+        for item in value.values():
+            yield from _secrets(item)
+
+
+def load(repo: Path | None = None) -> Settings:
+    try:
+        settings = Settings() if repo is None else Settings(repo=repo)
+    except ValidationError as error:
+        where = f"{Home.locate().settings_file} or a COMPTOIR_ variable"
+        raise SetupError(f"A setting is wrong: {describe(error)}. Check {where}.") from None
+    except SettingsError as error:
+        raise SetupError(f"A COMPTOIR_ variable is wrong: {error}. Write lists and tables as JSON.") from None
+    if not settings.repo.is_dir():
+        raise SetupError(f"The setting repo names {settings.repo}, which is not a folder.")
+    return settings
+
+
+def _read(file: Path) -> dict[str, Any]:
+    try:
+        text = decode(file.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise SetupError(f"Cannot read {file}: {error.strerror}.") from None
+    if text is None:
+        raise SetupError(f"{file} is not a text file. Save it as UTF-8.")
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise SetupError(f"{file} is not valid TOML: {error}.") from None

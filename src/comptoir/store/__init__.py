@@ -1,0 +1,1 @@
+"""What Comptoir keeps: a SQL database and a folder of files."""

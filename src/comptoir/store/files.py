@@ -1,0 +1,57 @@
+"""Files that belong to stored things: attachments and transcripts. Calls block, so run them on a thread."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Folder:
+    """A folder of the file store. Names are relative to it, and are never a caller's raw text."""
+
+    path: Path
+
+    def __truediv__(self, name: str) -> "Folder":
+        return Folder(self.path / name)
+
+    def write(self, name: str, data: bytes) -> None:
+        with self._replacing(name) as draft:
+            draft.write_bytes(data)
+
+    def copy_in(self, name: str, source: Path) -> None:
+        with self._replacing(name) as draft:
+            shutil.copyfile(source, draft)
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return (self.path / name).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def names(self) -> list[str]:
+        return sorted(str(file.relative_to(self.path)) for file in self.path.rglob("*") if file.is_file())
+
+    def size(self) -> int:
+        total = 0
+        for name in self.names():
+            with suppress(FileNotFoundError):
+                total += (self.path / name).stat().st_size
+        return total
+
+    def remove(self) -> None:
+        with suppress(FileNotFoundError):
+            shutil.rmtree(self.path)
+
+    @contextmanager
+    def _replacing(self, name: str) -> Iterator[Path]:
+        """A write that fails halfway leaves the old file whole."""
+        target = self.path / name
+        target.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        draft = target.with_name(f".{target.name}.draft")
+        try:
+            yield draft
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,48 @@
+"""Newest-first pages that cost the same at any depth."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import sqlalchemy as sa
+
+from comptoir.errors import Invalid
+
+T = TypeVar("T")
+
+DEFAULT_LIMIT = 100
+MAX_LIMIT = 1000
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: list[T]
+    next_cursor: str | None
+
+
+def fetch_page(
+    connection: sa.Connection,
+    query: sa.Select[*tuple[Any, ...]],
+    order: tuple[sa.Column[Any], sa.Column[Any]],
+    limit: int,
+    cursor: str | None,
+) -> Page[sa.RowMapping]:
+    """`order` is a time and a unique text column, indexed together."""
+    time, unique = order
+    if cursor:
+        query = query.where(sa.tuple_(time, unique) < _position(cursor))
+    rows = list(connection.execute(query.order_by(time.desc(), unique.desc()).limit(limit + 1)).mappings())
+    if len(rows) <= limit:
+        return Page(rows, None)
+    last = rows[limit - 1]
+    return Page(rows[:limit], f"{last[time.name]!r}~{last[unique.name]}")
+
+
+def _position(cursor: str) -> tuple[float, str]:
+    time, _, unique = cursor.partition("~")
+    try:
+        if unique and math.isfinite(seconds := float(time)):
+            return seconds, unique
+    except ValueError:
+        pass
+    raise Invalid("invalid_cursor", "cursor should be the nextCursor of an earlier page.")

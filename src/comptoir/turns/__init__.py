@@ -1,0 +1,1 @@
+"""Runs turns: admission, deadline and outcome, and the sessions that ask keeps around them."""

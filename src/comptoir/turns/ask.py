@@ -1,0 +1,157 @@
+"""The ask API's work: a turn with attachments, in a session unless the caller wants none."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from comptoir import events
+from comptoir.access.caller import Caller
+from comptoir.agents.builtin import DEFAULT_AGENT
+from comptoir.agents.roster import Roster
+from comptoir.attachments import Attachment, Upload, unpack
+from comptoir.errors import Conflict, DiskFull, Failed, Invalid, NotFound, Unavailable
+from comptoir.runtimes.turn import SessionPlace, Turn
+from comptoir.store.files import Folder
+from comptoir.text import one_line
+from comptoir.turns.engine import Engine
+from comptoir.turns.record import StoredAttachment, TurnRecord
+from comptoir.turns.run import Outcome, Run
+from comptoir.turns.session_store import LEASE_SECONDS, Session
+from comptoir.turns.sessions import Sessions, new_id
+
+MAX_PROMPT_CHARS = 100_000
+MAX_TIMEOUT_MS = 600_000
+
+Was = Literal["new", "resumed", "woken"]
+
+
+@dataclass(frozen=True)
+class Question:
+    prompt: str
+    agent: str | None = None
+    session_id: str | None = None
+    keep: bool = True
+    timeout_ms: float | None = None
+    uploads: Sequence[Upload] = ()
+
+
+@dataclass(frozen=True)
+class Asked:
+    run: Run
+    was: Was
+
+
+class Ask:
+    def __init__(self, engine: Engine, roster: Roster, sessions: Sessions, passing: Folder) -> None:
+        """`passing` holds the attachments of turns that have no session, while they last."""
+        self._engine = engine
+        self._roster = roster
+        self._sessions = sessions
+        self._passing = passing
+        self._live: dict[str, Asked] = {}
+
+    def live(self, session_id: str) -> Asked | None:
+        return self._live.get(session_id)
+
+    async def cancel(self, session_id: str) -> bool:
+        """Returns once the session is free again."""
+        await self._sessions.get(session_id)
+        if (asked := self.live(session_id)) is None:
+            return False
+        reason = Failed("cancelled", "The turn was cancelled.")
+        asked.run.stop(reason)
+        return (await asked.run.outcome()).error is reason
+
+    async def start(self, caller: Caller, question: Question) -> Asked:
+        # `held` is let go when the turn ends; `undo` runs only if the turn is never launched.
+        async with AsyncExitStack() as held, AsyncExitStack() as undo:
+            id = question.session_id or new_id()
+            held.enter_context(self._sessions.claim(id))
+            turn, earlier = await self._turn(caller, question, id)
+            folder = (turn.session.attachments if turn.session else self._passing) / secrets.token_hex(4)
+            files = await asyncio.to_thread(unpack, question.uploads, folder.path) if question.uploads else {}
+            turn = replace(turn, attachments=tuple(files))
+
+            admission = await self._engine.admit(turn, earlier.runtime if earlier else None)
+            undo.callback(admission.place.leave)
+            if files:
+                made = turn.session.folder if turn.session and not earlier else folder
+                (undo if turn.session else held).push_async_callback(asyncio.to_thread, made.remove)
+                await asyncio.to_thread(_write, folder, files)
+            record = TurnRecord(
+                prompt=turn.prompt, at=time.time(), attachments=list(map(StoredAttachment.of, files))
+            )
+            session = None
+            if turn.session:
+                title = one_line(turn.prompt, 80)
+                new = Session(id, turn.agent.id, admission.runtime.name, title, record.at, record.at)
+                session = await self._sessions.begin_turn(earlier or new, record)
+                turn = replace(turn, session=replace(turn.session, number=session.turns + 1))
+
+            async def keep(run: Run, outcome: Outcome) -> None:
+                async with until_ended:
+                    if run.abandoned:
+                        await asyncio.to_thread(folder.remove)
+                    if session:
+                        await self._sessions.end_turn(
+                            session, None if run.abandoned else record.ended(outcome)
+                        )
+
+            asked = Asked(self._engine.launch(turn, admission, keep), self._was(earlier))
+            _warn_of_misnamed(asked.run)
+            if session:
+                self._live[id] = asked
+                held.callback(self._live.pop, id)
+                held.callback(asyncio.create_task(self._hold_lease(session, asked.run)).cancel)
+            undo.pop_all()
+            until_ended = held.pop_all()
+            return asked
+
+    async def _turn(self, caller: Caller, question: Question, id: str) -> tuple[Turn, Session | None]:
+        if question.session_id and not question.keep:
+            raise Invalid("invalid_request", 'A sessionId cannot go with "session": false.')
+        try:
+            earlier = await self._sessions.get(id) if question.session_id else None
+            agent_id = question.agent or (earlier.agent if earlier else DEFAULT_AGENT)
+            agent = await self._roster.get(caller, agent_id)
+        except NotFound as error:
+            raise Invalid(error.code, error.message) from None
+        if earlier and earlier.agent != agent.id:
+            message = (
+                f'This session belongs to the agent "{earlier.agent}". Start a new one for "{agent.id}".'
+            )
+            raise Invalid("agent_mismatch", message)
+        place = SessionPlace(id, earlier.turns + 1 if earlier else 1, self._sessions.folder(id))
+        seconds = min(question.timeout_ms or MAX_TIMEOUT_MS, MAX_TIMEOUT_MS) / 1000
+        return Turn(
+            caller, agent, question.prompt, seconds, session=place if question.keep else None
+        ), earlier
+
+    def _was(self, earlier: Session | None) -> Was:
+        if earlier is None:
+            return "new"
+        return "woken" if self._sessions.state(earlier) == "closed" else "resumed"
+
+    async def _hold_lease(self, session: Session, run: Run) -> None:
+        try:
+            while True:
+                await asyncio.sleep(LEASE_SECONDS / 3)
+                with suppress(DiskFull, Unavailable):
+                    await self._sessions.renew(session)
+        except Conflict as lost:
+            run.stop(lost)
+
+
+def _write(folder: Folder, files: dict[Attachment, bytes]) -> None:
+    for attachment, data in files.items():
+        folder.write(attachment.name, data)
+
+
+def _warn_of_misnamed(run: Run) -> None:
+    for file in run.turn.attachments:
+        if file.misnamed:
+            run.emit(events.Warned(f'"{file.name}" is not a valid {file.content_type} file.'))

@@ -1,0 +1,156 @@
+"""The one engine behind every API: it admits a turn, runs it, and ends it in exactly one outcome."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from comptoir import events
+from comptoir.access.caller import Caller
+from comptoir.errors import ComptoirError, Failed, Unavailable, explain, internal
+from comptoir.logs import log
+from comptoir.reply import Reply
+from comptoir.runtimes.queue import Place
+from comptoir.runtimes.turn import Runtime, Turn
+from comptoir.tasks import Tasks
+from comptoir.text import clean, is_blank, redact
+from comptoir.turns.run import Outcome, Run
+
+Keep = Callable[[Run, Outcome], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Admission:
+    """A place in a runtime's queue. Whoever holds one launches a turn with it, or leaves the place."""
+
+    runtime: Runtime
+    place: Place
+
+
+class Engine:
+    def __init__(self, runtimes: Sequence[Runtime], secrets: Sequence[str]) -> None:
+        """`auto` tries the runtimes in the order given."""
+        self.runtimes = {runtime.name: runtime for runtime in runtimes}
+        self.draining = False
+        self._secrets = secrets
+        self._runs: set[Run] = set()
+        self._tasks = Tasks()
+
+    async def choose(self, wanted: str, caller: Caller) -> Runtime:
+        reasons = []
+        for name, runtime in self.runtimes.items():
+            if wanted in {name, "auto"}:
+                absence = await runtime.absence(caller)
+                if absence is None:
+                    return runtime
+                if wanted == name:
+                    raise absence
+                reasons.append(absence.message)
+        raise Failed("no_model", " ".join(["Nothing can answer.", *reasons]))
+
+    async def admit(self, turn: Turn, runtime: str | None = None) -> Admission:
+        chosen = await self.choose(runtime or turn.agent.runtime, turn.caller)
+        await chosen.check(turn)
+        if self.draining:
+            raise _shutting_down()
+        return Admission(chosen, chosen.queue.join(turn.caller))
+
+    def launch(self, turn: Turn, admission: Admission, keep: Keep | None = None) -> Run:
+        """`keep` stores the outcome before any listener learns of it."""
+        run = Run(turn, admission.runtime.name)
+        if self.draining:
+            run.stop(_shutting_down())
+        self._runs.add(run)
+        self._tasks.start(self._drive(run, admission, keep))
+        return run
+
+    async def drain(self, grace: Awaitable[object]) -> None:
+        """Refuses new and waiting turns, and lets running ones finish until `grace` is over."""
+        self.draining = True
+        for run in self._runs:
+            if not run.started:
+                run.stop(_shutting_down())
+        waits = [asyncio.ensure_future(grace), asyncio.ensure_future(self._tasks.join())]
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        waits[0].cancel()
+        for run in self._runs:
+            run.stop(_shutting_down())
+        await waits[1]
+
+    async def _drive(self, run: Run, admission: Admission, keep: Keep | None) -> None:
+        queued = began = time.monotonic()
+        text, error = "", None
+        run.interruptible = asyncio.current_task()
+        try:
+            if run.stop_reason:
+                raise run.stop_reason
+            try:
+                await _wait(run, admission.place)
+            finally:
+                began = time.monotonic()
+            text = await _work(run, admission.runtime)
+        except asyncio.CancelledError:
+            error = run.stop_reason or _shutting_down()
+        except Exception as failure:
+            error = self._explained(failure)
+        run.interruptible = None
+        admission.place.leave()
+        outcome = _conclude(run, text, error, began - queued, time.monotonic() - began)
+        try:
+            if keep:
+                await keep(run, outcome)
+        except Exception as failure:
+            outcome.reply.warnings.append(
+                f"This turn could not be stored. {self._explained(failure).message}"
+            )
+        self._runs.remove(run)
+        run.end(outcome)
+        log.info(
+            "turn",
+            agent=run.turn.agent.id,
+            runtime=run.runtime,
+            session=run.turn.session and run.turn.session.id,
+            outcome=outcome.error.code if outcome.error else outcome.reply.status,
+            queued_ms=outcome.queued_ms,
+            duration_ms=outcome.duration_ms,
+            cost_usd=outcome.reply.cost_usd,
+        )
+
+    def _explained(self, failure: Exception) -> ComptoirError:
+        if (error := explain(failure)) is None:
+            log.error("turn crashed", exc_info=failure)
+            return internal()
+        # A provider or the CLI may quote the credential that it refused.
+        error.message = clean(redact(error.message, self._secrets))
+        return error
+
+
+async def _wait(run: Run, place: Place) -> None:
+    if not place.reached.is_set():
+        run.emit(events.Queued(place.position))
+        place.on_move = lambda position: run.emit(events.Queued(position))
+        await place.reached.wait()
+        run.emit(events.Queued(0))
+
+
+async def _work(run: Run, runtime: Runtime) -> str:
+    run.started, seconds = True, run.turn.timeout_seconds
+    late = Failed("timeout", f"The agent timed out: it did not answer within {seconds:g} s.")
+    deadline = asyncio.get_running_loop().call_later(seconds, run.stop, late)
+    try:
+        return await runtime.run(run.turn, run.emit)
+    finally:
+        deadline.cancel()
+
+
+def _conclude(run: Run, text: str, error: ComptoirError | None, queued: float, ran: float) -> Outcome:
+    reply = Reply.of(run.events)
+    if error is None and is_blank(text):
+        error = Failed(
+            "empty_answer", " ".join(filter(None, ["The agent gave an empty answer.", reply.warning]))
+        )
+    return Outcome(reply, "" if error else clean(text), error, round(queued * 1000), round(ran * 1000))
+
+
+def _shutting_down() -> Unavailable:
+    return Unavailable("shutting_down", "Comptoir is shutting down. Retry in a moment.", retry_after=5)

@@ -1,0 +1,54 @@
+"""A session's turn as it is stored. Fields may be added, with a default; none may change its meaning."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from comptoir.attachments import Attachment, Kind
+from comptoir.reply import Part
+from comptoir.turns.run import Outcome
+
+Status = Literal["running", "completed", "requires_input", "requires_approval", "failed"]
+
+
+class StoredAttachment(BaseModel):
+    name: str
+    content_type: str
+    kind: Kind
+    size: int
+    folder: str
+
+    @classmethod
+    def of(cls, file: Attachment) -> Self:
+        folder = file.path.parent.name
+        return cls(
+            name=file.name, content_type=file.content_type, kind=file.kind, size=file.size, folder=folder
+        )
+
+
+class TurnRecord(BaseModel):
+    prompt: str
+    at: float
+    attachments: list[StoredAttachment] = []
+    status: Status = "running"
+    answer: str | None = None
+    error: str | None = None
+    code: str | None = None
+    warning: str | None = None
+    parts: list[Annotated[Part, Field(discriminator="type")]] = []
+    model: str | None = None
+    cost_usd: float | None = None
+    duration_ms: int | None = None
+
+    def ended(self, outcome: Outcome) -> Self:
+        reply, error = outcome.reply, outcome.error
+        result = {"status": reply.status, "answer": outcome.text}
+        if error:
+            result = {"status": "failed", "error": error.message, "code": error.code}
+        warning = " ".join(filter(None, [reply.context_lost, reply.warning])) or None
+        spent = {"model": reply.model, "cost_usd": reply.cost_usd, "duration_ms": outcome.duration_ms}
+        return self.model_copy(update={**result, **spent, "warning": warning, "parts": reply.parts})
+
+    def interrupted(self) -> Self:
+        error = "The server stopped before this turn ended."
+        return self.model_copy(update={"status": "failed", "error": error, "code": "interrupted"})

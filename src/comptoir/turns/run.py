@@ -1,0 +1,87 @@
+"""A turn in progress. Responses only listen to it, so a lost connection strands nothing."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+
+from comptoir.errors import ComptoirError, Failed
+from comptoir.events import Event
+from comptoir.reply import Reply
+from comptoir.runtimes.turn import Turn
+from comptoir.tasks import within
+
+# Deltas that come within this time reach a listener as one, which saves most of a stream's CPU.
+BATCH_SECONDS = 0.02
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """`text` is never blank unless there is an `error`."""
+
+    reply: Reply
+    text: str
+    error: ComptoirError | None
+    queued_ms: int
+    duration_ms: int
+
+
+class Run:
+    def __init__(self, turn: Turn, runtime: str) -> None:
+        self.turn = turn
+        self.runtime = runtime
+        self.events: list[Event] = []
+        self.started = False
+        self.abandoned = False
+        self.stop_reason: ComptoirError | None = None
+        self.interruptible: asyncio.Task[None] | None = None
+        self._outcome: Outcome | None = None
+        self._ended = asyncio.Event()
+        self._listeners: set[asyncio.Event] = set()
+
+    def emit(self, event: Event) -> None:
+        self.events.append(event)
+        self._wake()
+
+    def end(self, outcome: Outcome) -> None:
+        self._outcome = outcome
+        self._ended.set()
+        self._wake()
+
+    def stop(self, reason: ComptoirError) -> None:
+        """Only the first stop counts, so a runtime's clean-up is never itself interrupted."""
+        if self.stop_reason is None:
+            self.stop_reason = reason
+            if self.interruptible:
+                self.interruptible.cancel()
+
+    def caller_left(self) -> None:
+        """A waiting turn leaves the queue. A running one goes on, if it has a session to be read from."""
+        if not (self.started and self.turn.session):
+            self.abandoned = not self.started and self.stop_reason is None
+            self.stop(Failed("cancelled", "The caller hung up."))
+
+    async def outcome(self) -> Outcome:
+        await self._ended.wait()
+        assert self._outcome
+        return self._outcome
+
+    async def follow(self, patience: float) -> AsyncIterator[list[Event]]:
+        """Every event from the first, in batches, with an empty batch after `patience` seconds of silence."""
+        news, seen = asyncio.Event(), 0
+        self._listeners.add(news)
+        try:
+            while seen < len(self.events) or not self._ended.is_set():
+                if seen < len(self.events):
+                    batch, seen = self.events[seen:], len(self.events)
+                    yield batch
+                    await within(BATCH_SECONDS, self._ended)
+                else:
+                    news.clear()
+                    if not await within(patience, news):
+                        yield []
+        finally:
+            self._listeners.remove(news)
+
+    def _wake(self) -> None:
+        for listener in self._listeners:
+            listener.set()

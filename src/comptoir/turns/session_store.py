@@ -1,0 +1,173 @@
+"""Sessions in the database: their rows, their leases, and running totals that spare any scan."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from comptoir.errors import Conflict
+from comptoir.store.database import metadata
+from comptoir.store.paging import Page, fetch_page
+
+LEASE_SECONDS = 30
+
+sessions = sa.Table(
+    "sessions",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("agent", sa.Text, nullable=False),
+    sa.Column("runtime", sa.Text, nullable=False),
+    sa.Column("title", sa.Text, nullable=False),
+    sa.Column("turns", sa.Integer, nullable=False),
+    sa.Column("turn_bytes", sa.BigInteger, nullable=False),
+    sa.Column("file_bytes", sa.BigInteger, nullable=False),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("updated_at", sa.Double, nullable=False),
+    sa.Column("fence", sa.BigInteger, nullable=False),
+    sa.Column("leased_by", sa.Text, index=True),
+    sa.Column("leased_until", sa.Double, nullable=False),
+    sa.Index(None, "updated_at", "id"),
+)
+turns = sa.Table(
+    "session_turns",
+    metadata,
+    sa.Column("session_id", sa.Text, sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True),
+    sa.Column("record", sa.Text, nullable=False),
+)
+totals = sa.Table(
+    "session_totals",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("sessions", sa.BigInteger, nullable=False),
+    sa.Column("bytes", sa.BigInteger, nullable=False),
+)
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    agent: str
+    runtime: str
+    title: str
+    created_at: float
+    updated_at: float
+    turns: int = 0
+    turn_bytes: int = 0
+    file_bytes: int = 0
+    fence: int = 0
+    """Grows with each lease. A holder whose number is no longer the row's can write nothing."""
+    leased_by: str | None = None
+    leased_until: float = 0
+
+    @property
+    def bytes(self) -> int:
+        return self.turn_bytes + self.file_bytes
+
+    @property
+    def busy(self) -> bool:
+        return self.leased_until > time.time()
+
+
+@dataclass(frozen=True)
+class Totals:
+    count: int
+    bytes: int
+
+
+def get(connection: sa.Connection, id: str) -> Session | None:
+    row = connection.execute(sessions.select().where(sessions.c.id == id)).mappings().first()
+    return None if row is None else Session(**row)
+
+
+def records(connection: sa.Connection, id: str) -> list[str]:
+    return list(
+        connection.scalars(sa.select(turns.c.record).where(turns.c.session_id == id).order_by(turns.c.number))
+    )
+
+
+def page(connection: sa.Connection, limit: int, cursor: str | None) -> Page[Session]:
+    rows = fetch_page(connection, sessions.select(), (sessions.c.updated_at, sessions.c.id), limit, cursor)
+    return Page([Session(**row) for row in rows.items], rows.next_cursor)
+
+
+def total(connection: sa.Connection) -> Totals:
+    return Totals(*connection.execute(sa.select(totals.c.sessions, totals.c.bytes)).one())
+
+
+def oldest_free(connection: sa.Connection, spared: set[str]) -> str | None:
+    query = sa.select(sessions.c.id).where(
+        sessions.c.leased_until < time.time(), sessions.c.id.not_in(spared)
+    )
+    oldest: str | None = connection.scalar(query.order_by(sessions.c.updated_at, sessions.c.id).limit(1))
+    return oldest
+
+
+def create(connection: sa.Connection, session: Session) -> None:
+    connection.execute(sessions.insert().values(vars(session)))
+    _count(connection, 1, session.bytes)
+
+
+def lease(connection: sa.Connection, id: str, node: str) -> Session | None:
+    """None if the session is gone or another node holds it. A node keeps track of its own leases."""
+    now = time.time()
+    free = (sessions.c.leased_until < now) | (sessions.c.leased_by == node)
+    taken = {"leased_by": node, "leased_until": now + LEASE_SECONDS, "fence": sessions.c.fence + 1}
+    statement = sessions.update().where(sessions.c.id == id, free).values(taken).returning(sessions)
+    row = connection.execute(statement).mappings().first()
+    return None if row is None else Session(**row)
+
+
+def renew(connection: sa.Connection, held: Session) -> None:
+    _update(connection, held, leased_until=time.time() + LEASE_SECONDS)
+
+
+def release(connection: sa.Connection, held: Session) -> None:
+    _update(connection, held, leased_by=None, leased_until=0)
+
+
+def release_all(connection: sa.Connection, node: str) -> None:
+    connection.execute(
+        sessions.update().where(sessions.c.leased_by == node).values(leased_by=None, leased_until=0)
+    )
+
+
+def put_turn(connection: sa.Connection, held: Session, number: int, record: str | None) -> None:
+    """Adds, replaces or (with no record) removes a turn."""
+    _update(connection, held)
+    where = turns.c.session_id == held.id, turns.c.number == number
+    old = connection.scalar(turns.delete().where(*where).returning(turns.c.record))
+    if record is not None:
+        connection.execute(turns.insert().values(session_id=held.id, number=number, record=record))
+    growth = len((record or "").encode()) - len((old or "").encode())
+    added = (record is not None) - (old is not None)
+    _update(connection, held, turns=sessions.c.turns + added, turn_bytes=sessions.c.turn_bytes + growth)
+    _count(connection, 0, growth)
+
+
+def touch(connection: sa.Connection, held: Session, file_bytes: int, at: float) -> None:
+    before = _update(connection, held)
+    _update(connection, held, file_bytes=file_bytes, updated_at=at)
+    _count(connection, 0, file_bytes - before.file_bytes)
+
+
+def remove(connection: sa.Connection, held: Session) -> None:
+    current = _update(connection, held)
+    connection.execute(sessions.delete().where(sessions.c.id == held.id))
+    _count(connection, -1, -current.bytes)
+
+
+def _update(connection: sa.Connection, held: Session, **values: Any) -> Session:
+    """Every write passes here: it checks the fence, and locks the row until the transaction ends."""
+    where = sessions.c.id == held.id, sessions.c.fence == held.fence
+    statement = sessions.update().where(*where).values(fence=held.fence, **values).returning(sessions)
+    if (row := connection.execute(statement).mappings().first()) is None:
+        raise Conflict("lease_lost", "Another server took this session over.")
+    return Session(**row)
+
+
+def _count(connection: sa.Connection, added: int, growth: int) -> None:
+    connection.execute(
+        totals.update().values(sessions=totals.c.sessions + added, bytes=totals.c.bytes + growth)
+    )

@@ -1,0 +1,153 @@
+"""The life of a session: one turn at a time, and its turns and files removed together."""
+
+import asyncio
+import re
+import secrets
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Literal
+
+import sqlalchemy as sa
+
+from comptoir import settings
+from comptoir.errors import Conflict, NotFound
+from comptoir.logs import log
+from comptoir.runtimes.turn import Runtime, SessionPlace
+from comptoir.store.database import Database
+from comptoir.store.files import Folder
+from comptoir.store.paging import Page
+from comptoir.text import shorten
+from comptoir.turns import session_store as store
+from comptoir.turns.record import TurnRecord
+from comptoir.turns.session_store import Session, Totals
+
+_ID = re.compile(r"s_[0-9a-f]{12}")
+
+
+def new_id() -> str:
+    return f"s_{secrets.token_hex(6)}"
+
+
+class Sessions:
+    def __init__(
+        self,
+        database: Database,
+        files: Folder,
+        runtimes: Mapping[str, Runtime],
+        limits: settings.Sessions,
+        node: str,
+    ) -> None:
+        self._database = database
+        self._files = files
+        self._runtimes = runtimes
+        self._limits = limits
+        self._node = node
+        self._claimed: set[str] = set()
+        self._evicting = asyncio.Lock()
+
+    async def open(self) -> None:
+        """Call once the runtimes have ended what a crash left running."""
+        await self._database.write(store.release_all, self._node)
+        await self.evict()
+
+    def folder(self, id: str) -> Folder:
+        return self._files / id
+
+    def state(self, session: Session) -> Literal["open", "closed"]:
+        idle = time.time() - session.updated_at > self._limits.idle_minutes * 60
+        return "closed" if idle and not session.busy else "open"
+
+    async def get(self, id: str) -> Session:
+        session = await self._database.read(store.get, id) if _ID.fullmatch(id) else None
+        if session is None:
+            message = f'unknown session "{shorten(id, 64)}": it was deleted, evicted, or not created here.'
+            raise NotFound("unknown_session", message)
+        return session
+
+    async def turns(self, session: Session) -> list[TurnRecord]:
+        records = map(TurnRecord.model_validate_json, await self._database.read(store.records, session.id))
+        live = session.turns if session.busy else session.turns + 1
+        return [
+            record.interrupted() if record.status == "running" and number < live else record
+            for number, record in enumerate(records, 1)
+        ]
+
+    async def page(self, limit: int, cursor: str | None) -> Page[Session]:
+        return await self._database.read(store.page, limit, cursor)
+
+    async def totals(self) -> Totals:
+        return await self._database.read(store.total)
+
+    @contextmanager
+    def claim(self, id: str) -> Iterator[None]:
+        """Keeps this server's other requests off the session. The lease does the same for other servers."""
+        if id in self._claimed:
+            raise _busy()
+        self._claimed.add(id)
+        try:
+            yield
+        finally:
+            self._claimed.remove(id)
+
+    async def begin_turn(self, session: Session, record: TurnRecord) -> Session:
+        """Stores the prompt and takes the lease. Gives the session as it stood before the turn."""
+
+        def begin(connection: sa.Connection) -> Session:
+            if session.fence == 0:
+                store.create(connection, session)
+            if (held := store.lease(connection, session.id, self._node)) is None:
+                raise _busy()
+            store.put_turn(connection, held, held.turns + 1, record.model_dump_json())
+            store.touch(
+                connection, held, held.file_bytes + sum(a.size for a in record.attachments), record.at
+            )
+            return held
+
+        return await self._database.write(begin)
+
+    async def renew(self, held: Session) -> None:
+        await self._database.write(store.renew, held)
+
+    async def end_turn(self, held: Session, record: TurnRecord | None) -> None:
+        """With no record, the turn is taken back as if it had never been asked."""
+        if record is None and held.turns == 0:
+            return await self._remove(held)
+        file_bytes = await asyncio.to_thread(self.folder(held.id).size)
+
+        def end(connection: sa.Connection) -> int:
+            store.put_turn(connection, held, held.turns + 1, record.model_dump_json() if record else None)
+            store.touch(connection, held, file_bytes, time.time() if record else held.updated_at)
+            store.release(connection, held)
+            return store.total(connection).bytes
+
+        if await self._database.write(end) > self._limits.max_bytes:
+            await self.evict()
+        return None
+
+    async def delete(self, id: str) -> None:
+        with self.claim(id):
+            if (held := await self._database.write(store.lease, id, self._node)) is None:
+                await self.get(id)
+                raise _busy()
+            await self._remove(held)
+
+    async def evict(self) -> None:
+        async with self._evicting:
+            while (await self.totals()).bytes > self._limits.max_bytes:
+                if (id := await self._database.read(store.oldest_free, set(self._claimed))) is None:
+                    return
+                with suppress(Conflict, NotFound):
+                    await self.delete(id)
+                    log.info("session evicted", session=id)
+
+    async def _remove(self, held: Session) -> None:
+        # Files first: a crash then leaves a row that can be deleted again, not files that nothing counts.
+        folder = self.folder(held.id)
+        await self._runtimes[held.runtime].forget(SessionPlace(held.id, held.turns, folder))
+        await asyncio.to_thread(folder.remove)
+        await self._database.write(store.remove, held)
+
+
+def _busy() -> Conflict:
+    return Conflict("session_busy", "This session is in the middle of a turn. Wait for it, or cancel it.")

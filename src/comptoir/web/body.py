@@ -1,0 +1,102 @@
+"""Request bodies, read only after the caller is known and only up to a limit."""
+
+import json
+from typing import Any, NoReturn, TypeVar
+
+from fastapi import Request
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from comptoir.errors import Invalid, TooLarge, describe, field_path
+from comptoir.text import MB, UNSTORABLE
+
+M = TypeVar("M", bound=BaseModel)
+
+DEFAULT_MAX_BYTES = 1 * MB
+MAX_DEPTH = 48
+MAX_VALUES = 200_000
+
+
+class Body(BaseModel):
+    """Strict, so that "false" is never taken for a boolean. Unknown fields are ignored."""
+
+    model_config = ConfigDict(strict=True, alias_generator=to_camel, allow_inf_nan=False)
+
+
+def documented(model: type[BaseModel]) -> dict[str, Any]:
+    """The `openapi_extra` of a route that reads `model` with `read_body`."""
+    schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
+    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+
+
+async def read_body(request: Request, model: type[M], max_bytes: int = DEFAULT_MAX_BYTES) -> M:
+    try:
+        return model.model_validate(await read_object(request, max_bytes))
+    except ValidationError as error:
+        raise Invalid("invalid_request", f"Invalid request: {describe(error)}.") from None
+
+
+async def read_object(request: Request, max_bytes: int = DEFAULT_MAX_BYTES) -> dict[str, Any]:
+    """The body as a JSON object. No body at all counts as an empty one."""
+    data = await _read_bytes(request, max_bytes)
+    try:
+        document = json.loads(data or b"{}", parse_constant=_refuse_constant)
+    except UnicodeDecodeError:
+        raise Invalid("invalid_json", "The body is not valid UTF-8. Send JSON encoded as UTF-8.") from None
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError as error:
+        raise Invalid("invalid_json", f"The body is not valid JSON: {error}.") from None
+    if not isinstance(document, dict):
+        raise Invalid("invalid_request", "The body should be a JSON object.")
+    _inspect(document)
+    return document
+
+
+async def _read_bytes(request: Request, max_bytes: int) -> bytearray:
+    data = bytearray()
+    if int(request.headers.get("content-length", 0)) <= max_bytes:
+        async for chunk in request.stream():
+            data += chunk
+            if len(data) > max_bytes:
+                break
+        else:
+            return data
+    raise TooLarge("body_too_large", f"The request body is too large: the limit is {max_bytes / MB:g} MB.")
+
+
+def _inspect(document: dict[str, Any]) -> None:
+    """Refuses what could be parsed but neither stored nor handled at a bounded cost."""
+    count = 0
+    containers: list[tuple[tuple[str | int, ...], Any]] = [((), document)]
+    for path, container in containers:
+        if len(path) >= MAX_DEPTH:
+            raise _too_deep()
+        if (count := count + len(container)) > MAX_VALUES:
+            raise Invalid("invalid_request", f"The body holds over {MAX_VALUES:,} values.")
+        for key, value in container.items() if isinstance(container, dict) else enumerate(container):
+            if isinstance(key, str) and (fault := _fault(key)):
+                raise Invalid("invalid_text", f"The name of a field contains {fault}.")
+            if isinstance(value, str):
+                if fault := _fault(value):
+                    raise Invalid("invalid_text", f"{field_path([*path, key])} contains {fault}.")
+            elif isinstance(value, dict | list):
+                containers.append(((*path, key), value))
+            elif isinstance(value, float) and value - value:
+                raise Invalid("invalid_request", f"{field_path([*path, key])} is too large a number.")
+
+
+def _fault(text: str) -> str | None:
+    if "\0" in text:
+        return "a NUL character"
+    if not text.isascii() and UNSTORABLE.search(text):
+        return "a lone surrogate, which is half of a Unicode character"
+    return None
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not a JSON value")
+
+
+def _too_deep() -> Invalid:
+    return Invalid("invalid_request", f"The body is nested too deeply: the limit is {MAX_DEPTH} levels.")

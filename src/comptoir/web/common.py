@@ -1,0 +1,63 @@
+"""What the routes of every API share."""
+
+import asyncio
+from typing import Annotated, Any, Literal, TypeVar, cast
+
+from fastapi import Query, Request
+from fastapi.responses import JSONResponse
+from pydantic import BaseModel, ConfigDict, Field
+from pydantic.alias_generators import to_camel
+
+from comptoir.errors import ComptoirError
+from comptoir.gateway import Gateway
+from comptoir.store.paging import MAX_LIMIT
+from comptoir.turns.run import Outcome, Run
+
+T = TypeVar("T")
+
+Omittable = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
+"""A field that is left out of the response when it has no value."""
+
+Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT)]
+Cursor = Annotated[str | None, Query(max_length=200)]
+
+
+class View(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+
+
+class Ok(View):
+    ok: Literal[True] = True
+
+
+class ErrorView(View):
+    model_config = ConfigDict(extra="allow")
+
+    ok: Literal[False]
+    error: str
+    code: str
+
+
+def gateway_of(request: Request) -> Gateway:
+    return cast(Gateway, request.app.state.gateway)
+
+
+def error_response(error: ComptoirError, **more: Any) -> JSONResponse:
+    body = {"ok": False, "error": error.message, "code": error.code, **error.details, **more}
+    headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
+    return JSONResponse(body, error.status, headers)
+
+
+async def attend(request: Request, run: Run) -> Outcome:
+    """Waits for the turn, and tells it if its caller hangs up."""
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+        run.caller_left()
+
+    watching = asyncio.create_task(watch())
+    try:
+        return await run.outcome()
+    finally:
+        watching.cancel()

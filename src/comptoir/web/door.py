@@ -1,0 +1,109 @@
+"""What every door does around its routes: a request id, a log line, and errors in one shape."""
+
+import re
+import secrets
+import time
+from typing import Any
+
+import structlog
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from comptoir import __version__
+from comptoir.errors import ComptoirError, Invalid, NotFound, explain, internal
+from comptoir.gateway import Gateway
+from comptoir.logs import log
+from comptoir.text import shorten
+from comptoir.web.common import ErrorView, error_response
+
+_REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_ALWAYS = [(b"x-content-type-options", b"nosniff")]
+
+
+class Door(FastAPI):
+    def __init__(self, title: str, gateway: Gateway) -> None:
+        failure = {"model": ErrorView, "description": "A failure, with its cause"}
+        super().__init__(
+            title=title,
+            version=__version__,
+            # The stock documentation pages load their scripts from a CDN.
+            docs_url=None,
+            redoc_url=None,
+            redirect_slashes=False,
+            responses={"4XX": failure, "5XX": failure},
+            exception_handlers={HTTPException: _no_route, RequestValidationError: _bad_parameter},
+        )
+        self.state.gateway = gateway
+
+    def openapi(self) -> dict[str, Any]:
+        """Moves the definitions that `documented` leaves in each body to where their references point."""
+        document = super().openapi()
+        for operations in document["paths"].values():
+            for operation in operations.values():
+                for content in operation.get("requestBody", {}).get("content", {}).values():
+                    document["components"]["schemas"].update(content["schema"].pop("$defs", {}))
+        return document
+
+
+class Envelope:
+    """The outermost middleware. Inner code adds response headers through `scope["response_headers"]`."""
+
+    def __init__(self, app: ASGIApp, door: str) -> None:
+        self._app = app
+        self._door = door
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        given = Headers(scope=scope).get("x-request-id", "")
+        request_id = given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
+        structlog.contextvars.bind_contextvars(request_id=request_id)
+        scope["response_headers"] = added = [*_ALWAYS, (b"x-request-id", request_id.encode())]
+        began, status = time.monotonic(), None
+
+        async def sending(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), *added]
+            await send(message)
+
+        try:
+            if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+                raise Invalid("invalid_text", "The address contains a NUL character.")
+            await self._app(scope, receive, sending)
+        except ClientDisconnect:
+            pass
+        except Exception as failure:
+            if (error := explain(failure)) is None:
+                log.error("request crashed", exc_info=failure)
+            if status is None:
+                await error_response(error or internal())(scope, receive, sending)
+        elapsed = round((time.monotonic() - began) * 1000)
+        path = shorten(scope["path"], 200)
+        log.info("request", door=self._door, method=scope["method"], path=path, status=status, ms=elapsed)
+
+
+def add_header(scope: Scope, name: str, value: object) -> None:
+    scope["response_headers"].append((name.lower().encode(), str(value).encode()))
+
+
+async def _no_route(request: Request, failure: Exception) -> Response:
+    assert isinstance(failure, HTTPException)
+    route = f"{request.method} {shorten(request.url.path, 200)}"
+    error: ComptoirError = NotFound("not_found", f"This door has no route {route}. See /openapi.json.")
+    if failure.status_code == 405:
+        error = Invalid("method_not_allowed", f"{route} is not allowed. See /openapi.json.")
+    response = error_response(error)
+    response.status_code = failure.status_code
+    response.headers.update(failure.headers or {})
+    return response
+
+
+async def _bad_parameter(request: Request, failure: Exception) -> Response:
+    assert isinstance(failure, RequestValidationError)
+    problems = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in failure.errors()[:3])
+    return error_response(Invalid("invalid_request", f"Invalid request: {problems}."))

@@ -1,0 +1,148 @@
+"""Who gets through the owner door."""
+
+import base64
+import hmac
+import ipaddress
+import re
+import time
+from urllib.parse import urlsplit
+
+from fastapi import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from comptoir.errors import Forbidden, TooMany, Unauthorized
+from comptoir.gateway import Gateway
+from comptoir.text import shorten
+from comptoir.web.door import add_header
+
+COOKIE = "comptoir_owner"
+COOKIE_SECONDS = 14 * 24 * 3600
+GUESSES_PER_MINUTE = 10
+LOGIN_PATH = "/api/login"
+
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def hostname(authority: str) -> str:
+    try:
+        return urlsplit(f"//{authority.strip()}").hostname or ""
+    except ValueError:
+        return ""
+
+
+class Password:
+    def __init__(self, gateway: Gateway) -> None:
+        secret = gateway.settings.owner.password
+        self._password = secret.get_secret_value().encode() if secret else b""
+        self._key = gateway.secret_key.encode()
+        self._rates = gateway.rates
+
+    @property
+    def required(self) -> bool:
+        return bool(self._password)
+
+    async def check(self, request: Request, guess: bytes) -> None:
+        """Past the limit even the right password is refused, or guessing could simply go on."""
+        subject = "password", request.client.host if request.client else ""
+        allowance = await self._rates.peek(GUESSES_PER_MINUTE, *subject)
+        if not allowance.granted:
+            message = f"Too many wrong passwords. Retry in {allowance.reset_seconds} s."
+            raise TooMany("too_many_guesses", message, retry_after=allowance.reset_seconds)
+        if not hmac.compare_digest(guess, self._password):
+            await self._rates.take(GUESSES_PER_MINUTE, *subject)
+            raise Unauthorized("wrong_password", "The password is wrong.")
+
+    def cookie(self, expires: int) -> str:
+        """Signed over the password too, so that changing it signs everyone out."""
+        return (
+            f"{expires}.{hmac.digest(self._key, b'owner %d %s' % (expires, self._password), 'sha256').hex()}"
+        )
+
+    def accepts(self, cookie: str) -> bool:
+        if not re.fullmatch(r"[0-9]{1,12}\.[0-9a-f]{64}", cookie):
+            return False
+        expires = int(cookie.partition(".")[0])
+        return expires > time.time() and hmac.compare_digest(cookie, self.cookie(expires))
+
+
+class OwnerGuard:
+    def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
+        self._app = app
+        self._password = Password(gateway)
+        door = gateway.settings.owner
+        self._allowed_hosts = set(map(hostname, door.allowed_hosts))
+        self._public_origin = urlsplit(door.public_url or "").netloc
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        add_header(scope, "X-Frame-Options", "DENY")
+        self._refuse_other_sites(request)
+        if not self._password.required:
+            self._refuse_other_hosts(request)
+        elif scope["path"] != LOGIN_PATH and not self._password.accepts(request.cookies.get(COOKIE, "")):
+            await self._demand_password(request)
+        await self._app(scope, receive, send)
+
+    def _refuse_other_sites(self, request: Request) -> None:
+        headers = request.headers
+        site = headers.get("sec-fetch-site")
+        ours = {headers.get("host"), self._public_origin} - {""}
+        # Following a link to a page changes nothing, and the linking site cannot read the result.
+        opens_page = (
+            request.method == "GET"
+            and headers.get("sec-fetch-dest") == "document"
+            and not request.scope["path"].startswith("/api/")
+        )
+        foreign_site = site in {"cross-site", "same-site"} and not opens_page
+        foreign_origin = "origin" in headers and headers["origin"].partition("://")[2] not in ours
+        if foreign_site or (foreign_origin and site != "same-origin"):
+            raise Forbidden("cross_site", "The owner door refuses requests made by another site's page.")
+
+    def _refuse_other_hosts(self, request: Request) -> None:
+        """A loopback name rules out DNS rebinding, but proves a local caller only with no proxy between."""
+        headers = request.headers
+        forwarded = [
+            *(host for value in headers.getlist("x-forwarded-host") for host in value.split(",")),
+            *re.findall(r'host="?([^";,]+)', ",".join(headers.getlist("forwarded")), re.IGNORECASE),
+        ]
+        proxied = any(name in headers for name in _PROXY_HEADERS)
+        host = hostname(headers.get("host", ""))
+        strangers = [name for name in map(hostname, forwarded) if name not in self._allowed_hosts]
+        if host not in self._allowed_hosts and not (is_loopback(host) and (forwarded or not proxied)):
+            strangers.append(host)
+        if strangers:
+            raise Forbidden(
+                "host_not_allowed",
+                f"The owner door has no password, so it refuses {'forwarded ' * proxied}requests for "
+                f'"{shorten(strangers[0], 80)}". Set owner.password, or list the host in owner.allowed_hosts '
+                "if a proxy asks for a password itself.",
+            )
+
+    async def _demand_password(self, request: Request) -> None:
+        try:
+            if (guess := _offered(request.headers.get("authorization", ""))) is None:
+                message = "This door needs its password, as Basic or Bearer. Clients read COMPTOIR_PASSWORD."
+                raise Unauthorized("password_required", message)
+            await self._password.check(request, guess)
+        except Unauthorized:
+            add_header(request.scope, "WWW-Authenticate", 'Basic realm="Comptoir", charset="UTF-8"')
+            raise
+
+
+def _offered(authorization: str) -> bytes | None:
+    scheme, _, value = authorization.encode("latin-1").partition(b" ")
+    if scheme.lower() == b"bearer":
+        return value.strip()
+    if scheme.lower() == b"basic":
+        try:
+            return base64.b64decode(value).partition(b":")[2]
+        except ValueError:
+            return b""
+    return None

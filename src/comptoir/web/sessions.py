@@ -1,0 +1,130 @@
+"""`/api/sessions`."""
+
+from typing import Any, Literal
+
+from fastapi import APIRouter, Request
+
+from comptoir import settings
+from comptoir.clock import iso
+from comptoir.store.paging import DEFAULT_LIMIT
+from comptoir.turns.record import Status, TurnRecord
+from comptoir.turns.session_store import Session, Totals
+from comptoir.turns.sessions import Sessions
+from comptoir.web.common import Cursor, Limit, Ok, Omittable, View, gateway_of
+
+router = APIRouter(prefix="/api/sessions", tags=["sessions"])
+
+
+class StoreView(View):
+    bytes: int
+    max_bytes: int
+    count: int
+
+    @classmethod
+    def of(cls, totals: Totals, limits: settings.Sessions) -> "StoreView":
+        return cls(bytes=totals.bytes, max_bytes=limits.max_bytes, count=totals.count)
+
+
+class _SessionFacts(View):
+    id: str
+    agent: str
+    runtime: str
+    state: Literal["open", "closed"]
+    busy: bool
+    title: str
+    created_at: str
+    updated_at: str
+    bytes: int
+
+
+class SessionSummary(_SessionFacts):
+    turns: int
+
+
+class SessionList(Ok):
+    sessions: list[SessionSummary]
+    next_cursor: str | None
+    store: StoreView
+
+
+class AttachmentView(View):
+    name: str
+    content_type: str
+    bytes: int
+
+
+class TurnView(View):
+    prompt: str
+    at: str
+    status: Status
+    attachments: list[AttachmentView]
+    answer: Omittable[str] = None
+    error: Omittable[str] = None
+    code: Omittable[str] = None
+    warning: Omittable[str] = None
+    model: str | None
+    cost_usd: float | None
+    duration_ms: int | None
+
+    @classmethod
+    def of(cls, record: TurnRecord) -> "TurnView":
+        files = [
+            AttachmentView(name=a.name, content_type=a.content_type, bytes=a.size) for a in record.attachments
+        ]
+        return cls(**dict(record) | {"at": iso(record.at), "attachments": files})
+
+
+class SessionDetail(_SessionFacts):
+    turns: list[TurnView]
+
+
+class OneSession(Ok):
+    session: SessionDetail
+
+
+class Cancelled(Ok):
+    cancelled: bool
+
+
+def _facts(sessions: Sessions, session: Session) -> dict[str, Any]:
+    return {
+        "id": session.id,
+        "agent": session.agent,
+        "runtime": session.runtime,
+        "state": sessions.state(session),
+        "busy": session.busy,
+        "title": session.title,
+        "created_at": iso(session.created_at),
+        "updated_at": iso(session.updated_at),
+        "bytes": session.bytes,
+    }
+
+
+@router.get("")
+async def list_sessions(request: Request, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> SessionList:
+    gateway = gateway_of(request)
+    page = await gateway.sessions.page(limit, cursor)
+    return SessionList(
+        sessions=[SessionSummary(turns=item.turns, **_facts(gateway.sessions, item)) for item in page.items],
+        next_cursor=page.next_cursor,
+        store=StoreView.of(await gateway.sessions.totals(), gateway.settings.sessions),
+    )
+
+
+@router.get("/{id}")
+async def read_session(request: Request, id: str) -> OneSession:
+    sessions = gateway_of(request).sessions
+    session = await sessions.get(id)
+    turns = list(map(TurnView.of, await sessions.turns(session)))
+    return OneSession(session=SessionDetail(turns=turns, **_facts(sessions, session)))
+
+
+@router.delete("/{id}")
+async def delete_session(request: Request, id: str) -> Ok:
+    await gateway_of(request).sessions.delete(id)
+    return Ok()
+
+
+@router.post("/{id}/cancel")
+async def cancel_turn(request: Request, id: str) -> Cancelled:
+    return Cancelled(cancelled=await gateway_of(request).ask.cancel(id))

@@ -1,0 +1,113 @@
+"""The owner door's health and roster."""
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+
+from comptoir import __version__
+from comptoir.agents.agent import Agent
+from comptoir.attachments import MAX_BYTES, MAX_COUNT, MAX_TOTAL_BYTES
+from comptoir.health import examine
+from comptoir.turns.ask import MAX_PROMPT_CHARS, MAX_TIMEOUT_MS
+from comptoir.web.ask import MAX_BODY_BYTES
+from comptoir.web.common import Ok, Omittable, View, gateway_of
+from comptoir.web.sessions import StoreView
+
+router = APIRouter(tags=["status"])
+
+
+class AgentView(View):
+    id: str
+    name: str
+    description: str
+    enabled: bool
+
+    @classmethod
+    def of(cls, agent: Agent) -> "AgentView":
+        return cls(id=agent.id, name=agent.name, description=agent.description, enabled=agent.enabled)
+
+
+class RosterView(Ok):
+    agents: list[AgentView]
+    warning: Omittable[str] = None
+
+
+class CliView(View):
+    found: bool
+    version: str | None
+    logged_in: bool
+    warm: int
+
+
+class QueueView(View):
+    running: int
+    waiting: int
+    max: int
+    concurrency: int
+
+
+class LimitsView(View):
+    prompt_chars: int = MAX_PROMPT_CHARS
+    timeout_ms: int = MAX_TIMEOUT_MS
+    body_bytes: int = MAX_BODY_BYTES
+    attachments: int = MAX_COUNT
+    attachment_bytes: int = MAX_BYTES
+    attachments_total_bytes: int = MAX_TOTAL_BYTES
+    session_idle_minutes: float
+
+
+class HealthView(View):
+    ok: bool
+    why: Omittable[str] = None
+    version: str
+    cli: CliView
+    runtime: str | None
+    repo: str
+    agents: list[AgentView]
+    queue: QueueView
+    limits: LimitsView
+    store: StoreView | None
+
+
+@router.get("/", response_class=PlainTextResponse, include_in_schema=False)
+async def guide() -> str:
+    return (
+        f"Comptoir {__version__}\n\n"
+        "GET  /api/health     état réel / the real state\n"
+        "GET  /api/agents     les agents / the agents\n"
+        'POST /api/ask        {"prompt": "..."}\n'
+        "GET  /api/sessions   les conversations / the conversations\n"
+        "GET  /openapi.json   toutes les routes / every route\n"
+    )
+
+
+@router.get("/api/health", responses={503: {"model": HealthView}})
+async def health(request: Request, response: Response) -> HealthView:
+    gateway = gateway_of(request)
+    state, cli = await examine(gateway), await gateway.claude.monitor.status()
+    queue, sessions = (state.runtime or gateway.claude).queue, gateway.settings.sessions
+    response.status_code = 503 if state.why else 200
+    return HealthView(
+        ok=not state.why,
+        why=state.why,
+        version=__version__,
+        cli=CliView(
+            found=bool(cli.program),
+            version=cli.version,
+            logged_in=cli.logged_in,
+            warm=gateway.claude.pool.idle,
+        ),
+        runtime=state.runtime.name if state.runtime else None,
+        repo=str(gateway.settings.repo),
+        agents=list(map(AgentView.of, state.agents)),
+        queue=QueueView(
+            running=queue.running, waiting=queue.waiting, max=queue.max_waiting, concurrency=queue.concurrency
+        ),
+        limits=LimitsView(session_idle_minutes=sessions.idle_minutes),
+        store=StoreView.of(state.store, sessions) if state.store else None,
+    )
+
+
+@router.get("/api/agents")
+async def agents(request: Request) -> RosterView:
+    registry = gateway_of(request).roster.registry()
+    return RosterView(agents=list(map(AgentView.of, registry.agents.values())), warning=registry.problem)
