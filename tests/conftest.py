@@ -1,0 +1,83 @@
+import os
+import shutil
+import sys
+from contextlib import closing
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("support")
+
+from support.provider import Provider  # noqa: E402
+from support.site import ROOT, Site  # noqa: E402
+
+settings.register_profile("quick", derandomize=True, max_examples=200, deadline=None, database=None)
+settings.load_profile("quick")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"A skip is a failure in CI. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def mock():
+    with closing(Provider()) as provider:
+        yield provider
+
+
+@pytest.fixture
+def provider(mock):
+    mock.reset()
+    yield mock
+    mock.reset()
+
+
+@pytest.fixture
+def site(tmp_path, provider):
+    with closing(Site(tmp_path, provider)) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def shared_site(tmp_path_factory, mock):
+    with closing(Site(tmp_path_factory.mktemp("site"), mock)) as made:
+        yield made
+
+
+@pytest.fixture(scope="module")
+def shared_server(shared_site):
+    """A module overrides this to give its server other settings."""
+    return shared_site.serve()
+
+
+@pytest.fixture
+def server(shared_server, provider):
+    yield shared_server
+    shutil.rmtree(shared_server.site.repo / "agents", ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Finds a program that a test needs, or skips the test."""
+
+    def find(name):
+        found = shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
+        return found or pytest.skip(f"{name} is not installed")
+
+    return find
+
+
+@pytest.fixture
+def fake_cli(site):
+    """Installs the scripted CLI, and gives its path."""
+
+    def install(version="2.1.358"):
+        script = (ROOT / "tests/support/fake_cli.py").read_text()
+        site.write("bin/version", version)
+        return site.write("bin/claude", f"#!{sys.executable}\n{script}", 0o755)
+
+    return install

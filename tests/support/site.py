@@ -1,0 +1,186 @@
+"""A throwaway installation of Comptoir, run as real processes in an environment built from nothing."""
+
+import importlib.util
+import json
+import re
+import signal
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import httpx2
+import psutil
+
+ROOT = Path(__file__).parents[2]
+REAL_CLI = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
+DOORS = ("owner",)
+LOGIN_TOKEN = "dummy-login-token"
+
+
+def eventually(check, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "the awaited state never came"
+        time.sleep(0.02)
+    return result
+
+
+def alive(process):
+    try:
+        process = psutil.Process(process) if isinstance(process, int) else process
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def variables(settings):
+    """`claude__warm=0` becomes COMPTOIR_CLAUDE__WARM=0."""
+    return {
+        f"COMPTOIR_{name.upper()}": str(value) if isinstance(value, str | Path) else json.dumps(value)
+        for name, value in settings.items()
+    }
+
+
+class Site:
+    def __init__(self, folder, provider):
+        self.folder, self.provider = folder, provider
+        self.repo, self.home, self.tmp = folder / "repo", folder / "data", folder / "tmp"
+        self.claude_config = folder / "user" / ".claude"
+        for path in self.repo, self.tmp, self.claude_config:
+            path.mkdir(parents=True)
+        self.env = {
+            "HOME": str(folder / "user"),
+            "PATH": "/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "TMPDIR": str(self.tmp),
+            "CLAUDE_CONFIG_DIR": str(self.claude_config),
+            "CLAUDE_CODE_OAUTH_TOKEN": LOGIN_TOKEN,
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "ANTHROPIC_BASE_URL": provider.url,
+            "OPENAI_BASE_URL": f"{provider.url}/v1",
+            **variables({"home": self.home, "claude__path": REAL_CLI}),
+            **variables({f"{door}__port": 0 for door in DOORS}),
+        }
+        self._servers = []
+
+    def write(self, name, content, mode=0o644):
+        file = self.repo / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content if isinstance(content, bytes) else content.encode())
+        file.chmod(mode)
+        return file
+
+    def agents(self, *agents):
+        self.write("agents/registry.json", json.dumps({"agents": agents}, indent=2))
+
+    def configure(self, toml):
+        self.home.mkdir(exist_ok=True)
+        (self.home / "comptoir.toml").write_text(toml)
+
+    def run(self, *command, input=None, env=None, **settings):
+        return subprocess.run(
+            list(map(str, command)),
+            cwd=self.repo,
+            env=self.env | variables(settings) | (env or {}),
+            input=input or "",
+            capture_output=True,
+            text=True,
+            timeout=60,
+        )
+
+    def comptoir(self, *arguments, **options):
+        return self.run(sys.executable, "-m", "comptoir", *arguments, **options)
+
+    def serve(self, *, env=None, wrapper=(), **settings):
+        """A variable set to None is left out."""
+        merged = self.env | variables(settings) | (env or {})
+        server = Server(self, {name: value for name, value in merged.items() if value is not None}, wrapper)
+        self._servers.append(server)
+        server.wait_until_open()
+        return server
+
+    def files(self):
+        """Every file that holds a conversation, wherever it is."""
+        folders = self.home / "files", self.claude_config / "projects"
+        return sorted(file for folder in folders for file in folder.rglob("*") if file.is_file())
+
+    def close(self):
+        for server in self._servers:
+            server.close()
+
+
+class Server:
+    def __init__(self, site, env, wrapper):
+        self.site = site
+        self._out, self._err = (site.folder / f"{name}-{time.time_ns()}" for name in ("out", "err"))
+        with self._out.open("w") as out, self._err.open("w") as err:
+            command = [*wrapper, sys.executable, "-m", "comptoir", "serve"]
+            self.process = subprocess.Popen(
+                command, cwd=site.repo, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+            )
+        self._threads = ThreadPoolExecutor(64)
+        self._clients = []
+
+    def wait_until_open(self):
+        eventually(lambda: "Try it" in self.banner or self.process.poll() is not None, 60)
+        assert self.process.poll() is None, self.log
+        self.urls = dict(re.findall(r"(\w+) door +(\S+)", self.banner))
+        self.url = self.urls["owner"]
+        self.http = self.client(self.url)
+
+    def client(self, url, **options):
+        self._clients.append(httpx2.Client(base_url=url, timeout=90, trust_env=False, **options))
+        return self._clients[-1]
+
+    @property
+    def banner(self):
+        return self._out.read_text()
+
+    @property
+    def log(self):
+        return self._err.read_text()
+
+    def ask(self, prompt="Salut", **fields):
+        return self.http.post("/api/ask", json={"prompt": prompt, **fields})
+
+    def answer(self, prompt="Salut", **fields):
+        response = self.ask(prompt, **fields)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    def later(self, call, *arguments, **options):
+        return self._threads.submit(call, *arguments, **options)
+
+    def health(self):
+        return self.http.get("/api/health").json()
+
+    def sessions(self):
+        return self.http.get("/api/sessions").json()["sessions"]
+
+    def turns(self, session_id):
+        return self.http.get(f"/api/sessions/{session_id}").json()["session"]["turns"]
+
+    def descendants(self):
+        return list(filter(alive, psutil.Process(self.process.pid).children(recursive=True)))
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(60)
+
+    def close(self):
+        if self.process.poll() is None:
+            # The second signal cuts the grace period short.
+            self.process.send_signal(signal.SIGINT)
+            self.stop()
+        self._threads.shutdown()
+        for client in self._clients:
+            client.close()
+
+
+def refusal(response, status, code):
+    """Checks the shape that every error has, and gives its sentence."""
+    body = response.json()
+    assert (response.status_code, body["ok"], body.get("code")) == (status, False, code), response.text
+    return body["error"]
