@@ -44,6 +44,22 @@ totals = sa.Table(
     sa.Column("bytes", sa.BigInteger, nullable=False),
 )
 
+# Building a statement costs several times more than running it, so those that every turn runs are built once.
+_THIS = sessions.c.id == sa.bindparam("session")
+_FREE = (sessions.c.leased_until < sa.bindparam("now")) | (sessions.c.leased_by == sa.bindparam("node"))
+_GET = sessions.select().where(_THIS)
+_LEASE = sessions.update().where(_THIS, _FREE).values(fence=sessions.c.fence + 1).returning(sessions)
+_UPDATE = sessions.update().where(_THIS, sessions.c.fence == sa.bindparam("held")).returning(sessions)
+_INSERT_TURN = turns.insert()
+_DELETE_TURN = turns.delete().where(
+    turns.c.session_id == sa.bindparam("session"), turns.c.number == sa.bindparam("turn")
+)
+_COUNT = (
+    totals.update()
+    .values(sessions=totals.c.sessions + sa.bindparam("added"), bytes=totals.c.bytes + sa.bindparam("growth"))
+    .returning(totals.c.bytes)
+)
+
 
 @dataclass(frozen=True)
 class Session:
@@ -77,7 +93,7 @@ class Totals:
 
 
 def get(connection: sa.Connection, id: str) -> Session | None:
-    row = connection.execute(sessions.select().where(sessions.c.id == id)).mappings().first()
+    row = connection.execute(_GET, {"session": id}).mappings().first()
     return None if row is None else Session(**row)
 
 
@@ -112,19 +128,13 @@ def create(connection: sa.Connection, session: Session) -> None:
 def lease(connection: sa.Connection, id: str, node: str) -> Session | None:
     """None if the session is gone or another node holds it. A node keeps track of its own leases."""
     now = time.time()
-    free = (sessions.c.leased_until < now) | (sessions.c.leased_by == node)
-    taken = {"leased_by": node, "leased_until": now + LEASE_SECONDS, "fence": sessions.c.fence + 1}
-    statement = sessions.update().where(sessions.c.id == id, free).values(taken).returning(sessions)
-    row = connection.execute(statement).mappings().first()
+    values = {"session": id, "node": node, "now": now, "leased_by": node, "leased_until": now + LEASE_SECONDS}
+    row = connection.execute(_LEASE, values).mappings().first()
     return None if row is None else Session(**row)
 
 
 def renew(connection: sa.Connection, held: Session) -> None:
     _update(connection, held, leased_until=time.time() + LEASE_SECONDS)
-
-
-def release(connection: sa.Connection, held: Session) -> None:
-    _update(connection, held, leased_by=None, leased_until=0)
 
 
 def release_all(connection: sa.Connection, node: str) -> None:
@@ -133,41 +143,50 @@ def release_all(connection: sa.Connection, node: str) -> None:
     )
 
 
-def put_turn(connection: sa.Connection, held: Session, number: int, record: str | None) -> None:
-    """Adds, replaces or (with no record) removes a turn."""
-    _update(connection, held)
-    where = turns.c.session_id == held.id, turns.c.number == number
-    old = connection.scalar(turns.delete().where(*where).returning(turns.c.record))
-    if record is not None:
-        connection.execute(turns.insert().values(session_id=held.id, number=number, record=record))
-    growth = len((record or "").encode()) - len((old or "").encode())
-    added = (record is not None) - (old is not None)
-    _update(connection, held, turns=sessions.c.turns + added, turn_bytes=sessions.c.turn_bytes + growth)
-    _count(connection, 0, growth)
+def begin_turn(connection: sa.Connection, held: Session, record: str, file_bytes: int, at: float) -> None:
+    """Call in the transaction that took the lease."""
+    _append(connection, held, held, record, file_bytes, updated_at=at)
 
 
-def touch(connection: sa.Connection, held: Session, file_bytes: int, at: float) -> None:
-    before = _update(connection, held)
-    _update(connection, held, file_bytes=file_bytes, updated_at=at)
-    _count(connection, 0, file_bytes - before.file_bytes)
+def end_turn(connection: sa.Connection, held: Session, record: str | None, file_bytes: int) -> int:
+    """Replaces the running turn (no record removes it) and frees the lease. Gives the store's size."""
+    current = _update(connection, held, leased_by=None, leased_until=0)
+    connection.execute(_DELETE_TURN, {"session": held.id, "turn": held.turns + 1})
+    at = time.time() if record else held.updated_at
+    return _append(connection, held, current, record, file_bytes, updated_at=at)
 
 
 def remove(connection: sa.Connection, held: Session) -> None:
-    current = _update(connection, held)
+    current = _update(connection, held, leased_by=None)
     connection.execute(sessions.delete().where(sessions.c.id == held.id))
     _count(connection, -1, -current.bytes)
 
 
+def _append(
+    connection: sa.Connection,
+    held: Session,
+    current: Session,
+    record: str | None,
+    file_bytes: int,
+    updated_at: float,
+) -> int:
+    """Leaves the session as it was when leased, plus `record`."""
+    count, turn_bytes = held.turns + bool(record), held.turn_bytes + len((record or "").encode())
+    if record:
+        connection.execute(_INSERT_TURN, {"session_id": held.id, "number": count, "record": record})
+    _update(
+        connection, held, turns=count, turn_bytes=turn_bytes, file_bytes=file_bytes, updated_at=updated_at
+    )
+    return _count(connection, 0, turn_bytes + file_bytes - current.bytes)
+
+
 def _update(connection: sa.Connection, held: Session, **values: Any) -> Session:
     """Every write passes here: it checks the fence, and locks the row until the transaction ends."""
-    where = sessions.c.id == held.id, sessions.c.fence == held.fence
-    statement = sessions.update().where(*where).values(fence=held.fence, **values).returning(sessions)
-    if (row := connection.execute(statement).mappings().first()) is None:
+    row = connection.execute(_UPDATE, {"session": held.id, "held": held.fence, **values}).mappings().first()
+    if row is None:
         raise Conflict("lease_lost", "Another server took this session over.")
     return Session(**row)
 
 
-def _count(connection: sa.Connection, added: int, growth: int) -> None:
-    connection.execute(
-        totals.update().values(sessions=totals.c.sessions + added, bytes=totals.c.bytes + growth)
-    )
+def _count(connection: sa.Connection, added: int, growth: int) -> int:
+    return int(connection.execute(_COUNT, {"added": added, "growth": growth}).scalar_one())

@@ -98,10 +98,8 @@ class Sessions:
                 store.create(connection, session)
             if (held := store.lease(connection, session.id, self._node)) is None:
                 raise _busy()
-            store.put_turn(connection, held, held.turns + 1, record.model_dump_json())
-            store.touch(
-                connection, held, held.file_bytes + sum(a.size for a in record.attachments), record.at
-            )
+            file_bytes = held.file_bytes + sum(file.size for file in record.attachments)
+            store.begin_turn(connection, held, record.model_dump_json(), file_bytes, record.at)
             return held
 
         return await self._database.write(begin)
@@ -114,14 +112,8 @@ class Sessions:
         if record is None and held.turns == 0:
             return await self._remove(held)
         file_bytes = await asyncio.to_thread(self.folder(held.id).size)
-
-        def end(connection: sa.Connection) -> int:
-            store.put_turn(connection, held, held.turns + 1, record.model_dump_json() if record else None)
-            store.touch(connection, held, file_bytes, time.time() if record else held.updated_at)
-            store.release(connection, held)
-            return store.total(connection).bytes
-
-        if await self._database.write(end) > self._limits.max_bytes:
+        stored = record.model_dump_json() if record else None
+        if await self._database.write(store.end_turn, held, stored, file_bytes) > self._limits.max_bytes:
             await self.evict()
         return None
 
