@@ -1,5 +1,8 @@
+import fcntl
+import json
 import os
 import shutil
+import subprocess
 import sys
 from contextlib import closing
 
@@ -69,6 +72,25 @@ def program():
         return found or pytest.skip(f"{name} is not installed")
 
     return find
+
+
+@pytest.fixture(scope="session")
+def npm_packages(program):
+    """Installs the pinned AI SDK, and gives a function that runs a script of tests/node."""
+    folder, node = ROOT / "tests/node", program("node")
+    with (folder / "package.json").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if subprocess.run([program("npm"), "ls"], cwd=folder, capture_output=True).returncode:
+            command = [program("npm"), "install", "--no-package-lock", "--ignore-scripts", "--no-audit"]
+            if (installed := subprocess.run(command, cwd=folder, capture_output=True, text=True)).returncode:
+                pytest.skip(f"npm could not install the AI SDK: {installed.stderr[-300:]}")
+
+    def run(site, script, plan):
+        done = site.run(node, folder / script, input=json.dumps(plan))
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return run
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import mimetypes
 import re
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import Literal
 
@@ -47,6 +47,15 @@ class Attachment:
     kind: Kind
     size: int
     path: Path
+    content: bytes | None = field(default=None, compare=False, repr=False)
+    """Set when the file is not stored, and `path` only names it."""
+
+    @property
+    def address(self) -> str:
+        return f"attachments/{self.path.parent.name}/{self.name}"
+
+    def read(self) -> bytes:
+        return self.path.read_bytes() if self.content is None else self.content
 
     @property
     def misnamed(self) -> bool:
@@ -69,6 +78,10 @@ def unpack(uploads: Sequence[Upload], folder: Path) -> dict[Attachment, bytes]:
         data = _bytes(name, upload)
         unpacked[Attachment(name, *_identify(name, upload, data), len(data), folder / name)] = data
     return unpacked
+
+
+def in_memory(uploads: Sequence[Upload], label: str) -> tuple[Attachment, ...]:
+    return tuple(replace(file, content=data) for file, data in unpack(uploads, Path(label)).items())
 
 
 def safe_name(name: str) -> str:

@@ -7,15 +7,19 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from comptoir import server
-from comptoir.agents.roster import Roster
+from comptoir import logs, server
+from comptoir.access.caller import OWNER
+from comptoir.agents.registry import read_registry
 from comptoir.errors import ComptoirError, DiskFull, SetupError
+from comptoir.gateway import known_secrets
 from comptoir.health import MIN_FREE_BYTES
 from comptoir.home import Home
+from comptoir.models.offer import Models, no_model
 from comptoir.runtimes.claude.status import CliMonitor
 from comptoir.settings import Settings, load
 from comptoir.store.database import Database
-from comptoir.text import MB
+from comptoir.text import MB, redact
+from comptoir.toolbox.mcp_servers import McpServers
 
 
 @dataclass(frozen=True)
@@ -35,11 +39,13 @@ def checkup(repo: Path | None) -> list[Finding]:
     source = (
         home.settings_file if home.settings_file.exists() else "the defaults (`comptoir init` writes a file)"
     )
+    logs.configure("error", "text", known_secrets(settings))
     return [
         Finding("ok", "settings", str(source)),
         _store(settings, home),
         *_agents(settings, home),
-        _cli(settings),
+        *asyncio.run(_runtimes(settings)),
+        *asyncio.run(_mcp_servers(settings, home)),
         *_ports(settings, home),
     ]
 
@@ -59,7 +65,7 @@ def _store(settings: Settings, home: Home) -> Finding:
 
 
 def _agents(settings: Settings, home: Home) -> Iterator[Finding]:
-    registry = Roster(settings).registry()
+    registry = read_registry(settings.registry_file, settings.repo)
     if registry.problem:
         yield Finding("FAIL", "registry", f"{registry.problem} Correct the file.")
     else:
@@ -72,11 +78,37 @@ def _agents(settings: Settings, home: Home) -> Iterator[Finding]:
         yield Finding("note", "repo", advice)
 
 
-def _cli(settings: Settings) -> Finding:
-    status = asyncio.run(CliMonitor(settings.claude).status())
+async def _runtimes(settings: Settings) -> list[Finding]:
+    """The CLI and a model each stand in for the other."""
+    status, models = await CliMonitor(settings.claude).status(), Models(settings)
+    cli = Finding("ok", "CLI", f"{status.program}, version {status.version}, logged in")
     if status.problem:
-        return Finding("FAIL", "CLI", status.problem.message)
-    return Finding("ok", "CLI", f"{status.program}, version {status.version}, logged in")
+        cli = Finding(
+            "FAIL" if status.program or not models.offered() else "note", "CLI", status.problem.message
+        )
+    found = [await _model(models, name) for name in models.offered()]
+    await models.close()
+    return [cli, *(found or [Finding("note" if status.program else "FAIL", "model", no_model().message)])]
+
+
+async def _model(models: Models, name: str) -> Finding:
+    try:
+        chat = await models.describe(name)
+    except ComptoirError as error:
+        return Finding("FAIL", "model", error.message)
+    price = "" if chat.tariff.known else ", no known price"
+    return Finding("ok", "model", f"{name}: set up, with a window of {chat.window:,} tokens{price}")
+
+
+async def _mcp_servers(settings: Settings, home: Home) -> list[Finding]:
+    if not settings.mcp_servers:
+        return []
+    servers = McpServers(settings, home, "doctor")
+    await servers.open()
+    tools, problems = await servers.tools(OWNER, withheld_too=True)
+    await servers.close()
+    failures = [Finding("FAIL", "MCP", redact(problem, known_secrets(settings))) for problem in problems]
+    return failures or [Finding("ok", "MCP", f"{len(tools)} tools, from {', '.join(settings.mcp_servers)}")]
 
 
 def _ports(settings: Settings, home: Home) -> Iterator[Finding]:

@@ -1,5 +1,6 @@
 """Child processes and all that they start, found again even after they detach or the gateway crashes."""
 
+import asyncio
 import json
 import os
 import secrets
@@ -13,6 +14,7 @@ from typing import Any
 import psutil
 
 MARK_VARIABLE = "COMPTOIR_CHILD_MARK"
+TAIL_BYTES = 400
 # What any program needs to run and to reach the network. Nothing else of ours is inherited.
 _ORDINARY = {
     *("HOME", "PATH", "USER", "LOGNAME", "SHELL", "LANG", "LANGUAGE", "TZ", "TMPDIR", "TMP", "TEMP"),
@@ -85,6 +87,32 @@ def _alive(process: psutil.Process) -> bool:
         return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
     except psutil.Error:
         return False
+
+
+class Tail:
+    """A pipe for a child's stderr, of which only the end is kept."""
+
+    def __enter__(self) -> "Tail":
+        self._kept = b""
+        self._reading, writing = os.pipe()
+        os.set_blocking(self._reading, False)
+        self.file = os.fdopen(writing, "w")
+        asyncio.get_running_loop().add_reader(self._reading, self._read)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        asyncio.get_running_loop().remove_reader(self._reading)
+        os.close(self._reading)
+        self.file.close()
+
+    @property
+    def text(self) -> str:
+        self._read()
+        return self._kept.decode(errors="replace")
+
+    def _read(self) -> None:
+        with suppress(BlockingIOError):
+            self._kept = (self._kept + os.read(self._reading, 2**16))[-TAIL_BYTES:]
 
 
 class Children:

@@ -90,6 +90,11 @@ class ContextLost:
 
 
 @dataclass(frozen=True, slots=True)
+class Truncated:
+    """The model reached its limit on output."""
+
+
+@dataclass(frozen=True, slots=True)
 class Spent:
     model: str
     input_tokens: int
@@ -97,21 +102,20 @@ class Spent:
     cost_usd: float | None
 
 
+ToolOutcome = ToolReturned | ToolFailed | Proposed | Declined
 Event = (
     Queued
     | StepStarted
     | TextDelta
     | ReasoningDelta
     | ToolCalled
-    | ToolReturned
-    | ToolFailed
+    | ToolOutcome
     | ToolRefused
-    | Proposed
     | Asked
-    | Declined
     | Cited
     | Warned
     | ContextLost
+    | Truncated
     | Spent
 )
 Emit = Callable[[Event], None]

@@ -7,15 +7,24 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
+from comptoir.access.caller import OWNER
 from comptoir.access.rates import Rates
 from comptoir.agents.builtin import DEFAULT_AGENT
 from comptoir.agents.roster import Roster
 from comptoir.home import Home
+from comptoir.models.offer import Models
 from comptoir.runtimes.claude.runtime import ClaudeRuntime
+from comptoir.runtimes.model.runtime import ModelRuntime
+from comptoir.runtimes.turn import Turn
 from comptoir.settings import Settings
 from comptoir.store.database import Database
 from comptoir.store.files import Folder
+from comptoir.tasks import Tasks
+from comptoir.toolbox.gate import Gate
+from comptoir.toolbox.kit import Kit
+from comptoir.toolbox.mcp_servers import McpServers
 from comptoir.turns.ask import Ask
+from comptoir.turns.conversations import Conversations
 from comptoir.turns.engine import Engine
 from comptoir.turns.sessions import Sessions
 
@@ -28,10 +37,13 @@ class Gateway:
     database: Database
     rates: Rates
     roster: Roster
+    models: Models
+    gate: Gate
     claude: ClaudeRuntime
     engine: Engine
     sessions: Sessions
     ask: Ask
+    conversations: Conversations
 
 
 def known_secrets(settings: Settings) -> list[str]:
@@ -48,17 +60,48 @@ async def open_gateway(settings: Settings, home: Home) -> AsyncIterator[Gateway]
         database = Database.open(settings, home)
         stack.callback(database.close)
         secret_key = settings.secret_key.get_secret_value() if settings.secret_key else home.secret_key()
-        files, roster = Folder(home.files), Roster(settings)
+        files, roster, secrets = Folder(home.files), Roster(settings, database), known_secrets(settings)
 
-        claude = ClaudeRuntime(settings, home)
+        servers = McpServers(settings, home)
+        await servers.open()
+        stack.push_async_callback(servers.close)
+        gate = Gate(database, [], servers, secrets)
+        stack.push_async_callback(gate.close)
+
+        models = Models(settings)
+        stack.push_async_callback(models.close)
+        claude, model = ClaudeRuntime(settings, home), ModelRuntime(settings, home, models)
         await claude.open()
         stack.push_async_callback(claude.close)
-        engine = Engine([claude], known_secrets(settings))
+        engine = Engine([claude, model], database, secrets)
         sessions = Sessions(database, files / "sessions", engine.runtimes, settings.sessions, home.node_id())
         await sessions.open()
         await asyncio.to_thread((files / "passing").remove)
-        ask = Ask(engine, roster, sessions, files / "passing")
 
-        if (default := roster.registry().agents[DEFAULT_AGENT]).runtime != "model":
-            await claude.warm_up(default)
-        yield Gateway(settings, home, secret_key, database, Rates(), roster, claude, engine, sessions, ask)
+        gateway = Gateway(
+            settings=settings,
+            home=home,
+            secret_key=secret_key,
+            database=database,
+            rates=Rates(),
+            roster=roster,
+            models=models,
+            gate=gate,
+            claude=claude,
+            engine=engine,
+            sessions=sessions,
+            ask=Ask(engine, roster, gate, sessions, files / "passing"),
+            conversations=Conversations(engine, gate, settings.limits.turn_seconds),
+        )
+        warming = Tasks()
+        stack.push_async_callback(warming.cancel)
+        warming.start(_warm_up_cli(gateway))
+        # A key variable alone may be there for another program, and the SDKs take 70 MB.
+        if settings.models:
+            warming.start(model.warm_up())
+        yield gateway
+
+
+async def _warm_up_cli(gateway: Gateway) -> None:
+    if (agent := gateway.roster.registry().agents[DEFAULT_AGENT]).runtime != "model":
+        await gateway.claude.warm_up(Turn(OWNER, agent, "", 0, kit=await Kit.of(gateway.gate, OWNER, agent)))

@@ -1,9 +1,9 @@
 """Whether the gateway can answer, and if not, why."""
 
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from comptoir.access.caller import OWNER
+from comptoir.access.caller import OWNER, Caller
 from comptoir.agents.agent import Agent
 from comptoir.agents.builtin import DEFAULT_AGENT
 from comptoir.errors import ComptoirError, DiskFull
@@ -13,6 +13,8 @@ from comptoir.text import MB
 from comptoir.turns.session_store import Totals
 
 MIN_FREE_BYTES = 1 * MB
+ANY_KEY = replace(OWNER, local=False)
+_SHUTTING_DOWN = "Comptoir is shutting down."
 
 
 @dataclass(frozen=True)
@@ -22,22 +24,52 @@ class Health:
     """What answers the default agent."""
     agents: list[Agent]
     store: Totals | None
+    warning: str | None
 
 
 async def examine(gateway: Gateway) -> Health:
     registry = gateway.roster.registry()
-    problems = [registry.problem, "Comptoir is shutting down." if gateway.engine.draining else None]
-    runtime = store = None
+    runtime, no_answer = await _answerer(gateway, OWNER, registry.agents[DEFAULT_AGENT])
+    store, no_store = await _store(gateway)
+    problems = [registry.problem, _SHUTTING_DOWN if gateway.engine.draining else None]
+    problems += [error.message for error in (no_answer, no_store) if error]
+    why, warning = " ".join(filter(None, problems)), " ".join(gateway.gate.problems)
+    return Health(why or None, runtime, list(registry.agents.values()), store, warning or None)
+
+
+async def for_keys(gateway: Gateway) -> str | None:
+    """Anyone can read this reason, so it names no path, account or version."""
+    if gateway.engine.draining:
+        return _SHUTTING_DOWN
+    if gateway.roster.registry().problem:
+        return "The registry of agents has a fault. `comptoir doctor` gives its line."
+    error = (await _store(gateway))[1]
+    if error is None and (await _answerer(gateway, ANY_KEY))[1]:
+        error = (await _answerer(gateway, OWNER))[1]
+    if error:
+        safe = error.code in {"no_model", "disk_full"}
+        return (
+            error.message if safe else f"Comptoir cannot answer ({error.code}). `comptoir doctor` says why."
+        )
+    return None
+
+
+async def _answerer(
+    gateway: Gateway, caller: Caller, agent: Agent | None = None
+) -> tuple[Runtime | None, ComptoirError | None]:
+    """The runtime that a turn would get, and what would stop it."""
+    agent, runtime = agent or Agent(id="any"), None
     try:
-        agent = registry.agents[DEFAULT_AGENT]
-        runtime = await gateway.engine.choose(agent.runtime, OWNER)
-        await runtime.check(Turn(OWNER, agent, "", 0))
+        runtime = await gateway.engine.choose(agent.runtime, caller)
+        await runtime.check(Turn(caller, agent, "", 0))
     except ComptoirError as error:
-        problems.append(error.message)
+        return runtime, error
+    return runtime, None
+
+
+async def _store(gateway: Gateway) -> tuple[Totals | None, ComptoirError | None]:
     try:
-        store = await gateway.sessions.totals()
-        if shutil.disk_usage(gateway.home.path).free < MIN_FREE_BYTES:
-            raise DiskFull
+        totals = await gateway.sessions.totals()
     except ComptoirError as error:
-        problems.append(error.message)
-    return Health(" ".join(filter(None, problems)) or None, runtime, list(registry.agents.values()), store)
+        return None, error
+    return totals, DiskFull() if shutil.disk_usage(gateway.home.path).free < MIN_FREE_BYTES else None

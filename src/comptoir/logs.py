@@ -52,3 +52,4 @@ def configure(level: str, style: str, secrets: Sequence[str]) -> None:
         cache_logger_on_first_use=True,
     )
     logging.basicConfig(level=logging.WARNING, handlers=[_Libraries()], force=True)
+    logging.captureWarnings(True)

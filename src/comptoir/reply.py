@@ -6,8 +6,10 @@ from itertools import groupby
 from typing import Any, Literal, assert_never
 
 from comptoir import events
+from comptoir.attachments import Attachment
 from comptoir.text import clean, clean_json
 
+Status = Literal["completed", "requires_input", "requires_approval"]
 ToolState = Literal[
     "input-available", "approval-requested", "output-available", "output-error", "output-denied"
 ]
@@ -41,6 +43,17 @@ class ToolCall:
     approval_id: str | None = None
     type: Literal["tool"] = "tool"
 
+    def update(self, outcome: events.ToolOutcome) -> None:
+        match outcome:
+            case events.ToolReturned():
+                self.state, self.output = "output-available", clean_json(outcome.output)
+            case events.ToolFailed():
+                self.state, self.error = "output-error", clean(outcome.error)
+            case events.Declined():
+                self.state = "output-denied"
+            case events.Proposed():
+                self.state, self.approval_id = "approval-requested", outcome.approval_id
+
 
 @dataclass(slots=True)
 class Source:
@@ -53,6 +66,26 @@ Part = Step | Text | Reasoning | ToolCall | Source
 
 
 @dataclass(slots=True)
+class Message:
+    role: Literal["user", "assistant"]
+    parts: list[Part]
+    attachments: tuple[Attachment, ...] = ()
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def calls(self) -> list[ToolCall]:
+        return [part for part in self.parts if isinstance(part, ToolCall)]
+
+    @property
+    def open_calls(self) -> list[ToolCall]:
+        """Proposals whose outcome the message does not hold."""
+        return [call for call in self.calls if call.state == "approval-requested"]
+
+
+@dataclass(slots=True)
 class Reply:
     """All that a turn produced, whether or not it ended well."""
 
@@ -62,6 +95,7 @@ class Reply:
     refused: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     context_lost: str | None = None
+    truncated: bool = False
     model: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0
@@ -75,7 +109,7 @@ class Reply:
         return reply
 
     @property
-    def status(self) -> Literal["completed", "requires_input", "requires_approval"]:
+    def status(self) -> Status:
         if any(call.approval_id for call in self.pending):
             return "requires_approval"
         return "requires_input" if self.pending else "completed"
@@ -83,7 +117,12 @@ class Reply:
     @property
     def warning(self) -> str | None:
         refusal = [f"The agent was refused these tools: {', '.join(self.refused)}."] if self.refused else []
-        return " ".join([*refusal, *self.warnings]) or None
+        cut = ["The answer is incomplete: the model reached its limit on output."] if self.truncated else []
+        return " ".join([*refusal, *cut, *self.warnings]) or None
+
+    @property
+    def every_warning(self) -> str | None:
+        return " ".join(filter(None, [self.context_lost, self.warning])) or None
 
     def _add(self, event: events.Event) -> None:
         match event:
@@ -98,14 +137,10 @@ class Reply:
             case events.ToolCalled(id, tool, input):
                 self.calls[id] = ToolCall(id, clean(tool), clean_json(input))
                 self.parts.append(self.calls[id])
-            case events.ToolReturned(id, output):
-                self.calls[id].state, self.calls[id].output = "output-available", clean_json(output)
-            case events.ToolFailed(id, error):
-                self.calls[id].state, self.calls[id].error = "output-error", clean(error)
-            case events.Declined(id):
-                self.calls[id].state = "output-denied"
-            case events.Proposed(id, approval_id):
-                self.calls[id].state, self.calls[id].approval_id = "approval-requested", approval_id
+            case events.ToolReturned() | events.ToolFailed() | events.Declined():
+                self.calls[event.id].update(event)
+            case events.Proposed(id):
+                self.calls[id].update(event)
                 self.pending.append(self.calls[id])
             case events.Asked(id):
                 self.pending.append(self.calls[id])
@@ -118,6 +153,8 @@ class Reply:
                 self.warnings.append(text)
             case events.ContextLost(text):
                 self.context_lost = text
+            case events.Truncated():
+                self.truncated = True
             case events.Spent():
                 self._spend(event)
             case _:

@@ -17,12 +17,13 @@ from comptoir.gateway import Gateway, known_secrets, open_gateway
 from comptoir.home import Home
 from comptoir.settings import Door, Settings
 from comptoir.tasks import within
+from comptoir.web.api_door import api_door
 from comptoir.web.owner_door import owner_door
 from comptoir.web.owner_guard import is_loopback
 
 Announce = Callable[[Gateway, dict[str, str]], Awaitable[None]]
 
-_APPS: dict[str, Callable[[Gateway], ASGIApp]] = {"owner": owner_door}
+_APPS: dict[str, Callable[[Gateway], ASGIApp]] = {"owner": owner_door, "api": api_door}
 FLUSH_SECONDS = 3
 
 

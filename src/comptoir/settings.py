@@ -4,9 +4,9 @@ import ipaddress
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 from pydantic_settings import BaseSettings, InitSettingsSource, SettingsConfigDict, SettingsError
 from pydantic_settings import PydanticBaseSettingsSource as Source
 
@@ -27,6 +27,8 @@ def _http_url(value: str) -> str:
         raise ValueError("should start with http:// or https://")
     return value.rstrip("/")
 
+
+KEY_VARIABLES = {"anthropic": "ANTHROPIC_API_KEY", "openai": "OPENAI_API_KEY"}
 
 Port = Annotated[int, Field(ge=0, le=65535)]
 Network = Annotated[str, AfterValidator(_network)]
@@ -52,6 +54,63 @@ class OwnerDoor(Door):
     port: Port = 3060
     password: SecretStr | None = None
     allowed_hosts: list[str] = []
+
+
+class ApiDoor(Door):
+    port: Port = 31416
+    cors_origins: list[str] = []
+
+
+class Price(Section):
+    """In dollars for a million tokens."""
+
+    input: float = Field(ge=0)
+    output: float = Field(ge=0)
+
+
+class Model(Section):
+    provider: Literal["openai", "anthropic"]
+    model: str = Field(min_length=1)
+    base_url: HttpUrl | None = None
+    api_key: SecretStr | None = None
+    api: Literal["chat", "responses"] | None = None
+    price: Price | None = None
+    context_window: int | None = Field(None, ge=256)
+    max_tokens: int | None = Field(None, ge=1)
+    tools: bool = True
+    images: bool | None = None
+    reasoning: bool | None = None
+    timeout_seconds: float = Field(120, gt=0)
+    retries: int = Field(2, ge=0, le=10)
+
+
+class McpServer(Section):
+    command: str | None = None
+    args: list[str] = []
+    env: dict[str, SecretStr] = {}
+    url: HttpUrl | None = None
+    headers: dict[str, SecretStr] = {}
+    projects: list[str] = ["default"]
+    read_only: bool | list[str] = False
+
+    @model_validator(mode="after")
+    def _one_transport(self) -> Self:
+        if bool(self.command) == bool(self.url):
+            raise ValueError("needs either command or url")
+        return self
+
+    def serves(self, project: str) -> bool:
+        return project in self.projects or "*" in self.projects
+
+
+class Limits(Section):
+    turns_per_minute: int = Field(10, ge=1)
+    requests_per_minute: int = Field(120, ge=1)
+    model_concurrency: int = Field(64, ge=1)
+    model_queue: int = Field(256, ge=0)
+    tool_steps: int = Field(16, ge=1)
+    # Clients of the agents API are told to wait five minutes.
+    turn_seconds: float = Field(280, gt=0)
 
 
 class Claude(Section):
@@ -86,7 +145,13 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = None
     trusted_proxies: list[Network] = []
     shutdown_grace_seconds: float = Field(30, ge=0)
+    keepalive_seconds: float = Field(15, gt=0)
     owner: OwnerDoor = OwnerDoor()
+    api: ApiDoor = ApiDoor()
+    models: dict[str, Model] = {}
+    default_model: str | None = None
+    mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,24}$")], McpServer] = {}
+    limits: Limits = Limits()
     claude: Claude = Claude()
     sessions: Sessions = Sessions()
     log: Log = Log()
@@ -132,6 +197,9 @@ def load(repo: Path | None = None) -> Settings:
         raise SetupError(f"A COMPTOIR_ variable is wrong: {error}. Write lists and tables as JSON.") from None
     if not settings.repo.is_dir():
         raise SetupError(f"The setting repo names {settings.repo}, which is not a folder.")
+    named = {None, *settings.models, *(model.model for model in settings.models.values())}
+    if settings.models and settings.default_model not in named:
+        raise SetupError(f"The setting default_model should be one of: {', '.join(settings.models)}.")
     return settings
 
 

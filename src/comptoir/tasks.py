@@ -35,12 +35,16 @@ class Tasks:
             log.error("background task failed", exc_info=error)
 
 
-async def uninterrupted(work: Awaitable[T]) -> T:
-    """Finishes short work that must not stop halfway. A cancellation that comes meanwhile is too late."""
-    task = asyncio.ensure_future(work)
+async def uninterrupted(work: Awaitable[T], *, then_cancel: bool = False) -> T:
+    """Finishes short work that must not stop halfway. A cancellation meanwhile is dropped, or put off."""
+    task, cancelled = asyncio.ensure_future(work), False
     while not task.done():
-        with suppress(asyncio.CancelledError):
+        try:
             await asyncio.wait([task])
+        except asyncio.CancelledError:
+            cancelled = True
+    if cancelled and then_cancel:
+        raise asyncio.CancelledError
     return task.result()
 
 

@@ -5,7 +5,11 @@ from collections.abc import Iterable
 from typing import Any
 
 MB = 2**20
+# On the safe side for French and for code; English takes about 4.
+BYTES_PER_TOKEN = 3
 UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+_VISIBLE = re.compile("[^\\s\u200b\u200c\u200d\u2060\ufeff]")
 
 
 def decode(data: bytes) -> str | None:
@@ -33,7 +37,11 @@ def clean_json(value: Any) -> Any:
 
 
 def is_blank(text: str) -> bool:
-    return not text.translate(dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))).strip()
+    return not _VISIBLE.search(text)
+
+
+def estimated_tokens(text: str) -> int:
+    return -(-len(text.encode(errors="replace")) // BYTES_PER_TOKEN)
 
 
 def shorten(text: str, limit: int) -> str:

@@ -1,4 +1,4 @@
-"""A loopback stand-in for the Anthropic Messages API and the OpenAI Chat Completions API."""
+"""A loopback stand-in for the Anthropic Messages API, and OpenAI's Chat Completions and Responses APIs."""
 
 import asyncio
 import itertools
@@ -9,20 +9,13 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
+from .dialects import Anthropic, Call, OpenAI, Responses, Thought
+
+__all__ = ["Call", "Cut", "Hangup", "Length", "Provider", "Refusal", "Thought"]
 
 
-@dataclass
-class Call:
-    """The model calls a tool."""
-
-    name: str
-    input: dict | str = field(default_factory=dict)
-
-
-@dataclass
-class Thought:
-    text: str
+class Length:
+    """The model reaches its limit on output."""
 
 
 @dataclass
@@ -64,6 +57,11 @@ class Request:
     @property
     def text(self):
         return json.dumps(self.body, ensure_ascii=False)
+
+    @property
+    def system(self):
+        said = self.body.get("system") or [m for m in self.body["messages"] if m["role"] == "system"]
+        return json.dumps(said, ensure_ascii=False)
 
     @property
     def tools(self):
@@ -125,6 +123,7 @@ class Provider:
         app = web.Application(client_max_size=2**27)
         app.router.add_post("/v1/messages", self._answer)
         app.router.add_post("/v1/chat/completions", self._answer)
+        app.router.add_post("/v1/responses", self._answer)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0).start()
@@ -138,11 +137,15 @@ class Provider:
         if steps and isinstance(refusal := steps[0], Refusal):
             body = {"type": "error", "error": {"type": refusal.type, "message": refusal.message}}
             return web.json_response(body, status=refusal.status, headers=refusal.headers)
-        dialect = Anthropic if http.path == "/v1/messages" else OpenAI
+        dialect = {"/v1/messages": Anthropic, "/v1/responses": Responses}.get(http.path, OpenAI)
         wire = dialect(request.body["model"], self._ids)
-        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        streamed = request.body.get("stream")
+        response = web.StreamResponse(
+            headers={"content-type": "text/event-stream" if streamed else "application/json"}
+        )
         await response.prepare(http)
-        await response.write(wire.start().encode())
+        if streamed:
+            await response.write(wire.start().encode())
         for step in steps:
             if isinstance(step, Gate):
                 step.reached.set()
@@ -153,99 +156,9 @@ class Provider:
                 return response
             elif step is Hangup:
                 return response
-            else:
-                await response.write(wire.step(step).encode())
-        await response.write(wire.end().encode())
+            elif step is Length:
+                wire.stop = wire.length
+            elif (data := wire.step(step)) and streamed:
+                await response.write(data.encode())
+        await response.write((wire.end() if streamed else json.dumps(wire.whole())).encode())
         return response
-
-
-def arguments(call):
-    return call.input if isinstance(call.input, str) else json.dumps(call.input)
-
-
-class Anthropic:
-    def __init__(self, model, ids):
-        self.model, self.ids, self.index, self.open, self.stop = model, ids, -1, None, "end_turn"
-
-    def event(self, kind, **fields):
-        return f"event: {kind}\ndata: {json.dumps({'type': kind, **fields})}\n\n"
-
-    def start(self):
-        usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
-        message = {"id": f"msg_{next(self.ids)}", "type": "message", "role": "assistant", "model": self.model}
-        return self.event("message_start", message={**message, "content": [], "usage": usage})
-
-    def close_block(self):
-        out = self.delta("signature_delta", signature="signed") if self.open == "thinking" else ""
-        return out + self.event("content_block_stop", index=self.index) if self.open else ""
-
-    def block(self, kind, **fields):
-        if self.open == kind != "tool_use":
-            return ""
-        out = self.close_block()
-        self.index, self.open = self.index + 1, kind
-        return out + self.event(
-            "content_block_start", index=self.index, content_block={"type": kind, **fields}
-        )
-
-    def delta(self, kind, **fields):
-        return self.event("content_block_delta", index=self.index, delta={"type": kind, **fields})
-
-    def step(self, step):
-        if isinstance(step, Call):
-            self.stop = "tool_use"
-            start = self.block("tool_use", id=f"toolu_{next(self.ids)}", name=step.name, input={})
-            return start + self.delta("input_json_delta", partial_json=arguments(step))
-        if isinstance(step, Thought):
-            return self.block("thinking", thinking="", signature="") + self.delta(
-                "thinking_delta", thinking=step.text
-            )
-        return self.block("text", text="") + self.delta("text_delta", text=step)
-
-    def end(self):
-        end = self.event(
-            "message_delta", delta={"stop_reason": self.stop}, usage={"output_tokens": OUTPUT_TOKENS}
-        )
-        return self.close_block() + end + self.event("message_stop")
-
-
-class OpenAI:
-    def __init__(self, model, ids):
-        self.head = {
-            "id": f"chatcmpl-{next(ids)}",
-            "object": "chat.completion.chunk",
-            "created": 1,
-            "model": model,
-        }
-        self.ids, self.calls = ids, 0
-
-    def chunk(self, delta, finish=None):
-        choices = [{"index": 0, "delta": delta, "finish_reason": finish}]
-        return f"data: {json.dumps({**self.head, 'choices': choices})}\n\n"
-
-    def start(self):
-        return self.chunk({"role": "assistant", "content": ""})
-
-    def step(self, step):
-        if isinstance(step, Call):
-            function = {"name": step.name, "arguments": arguments(step)}
-            call = {
-                "index": self.calls,
-                "id": f"call_{next(self.ids)}",
-                "type": "function",
-                "function": function,
-            }
-            self.calls += 1
-            return self.chunk({"tool_calls": [call]})
-        if isinstance(step, Thought):
-            return self.chunk({"reasoning_content": step.text})
-        return self.chunk({"content": step})
-
-    def end(self):
-        usage = {
-            "prompt_tokens": INPUT_TOKENS,
-            "completion_tokens": OUTPUT_TOKENS,
-            "total_tokens": INPUT_TOKENS + OUTPUT_TOKENS,
-        }
-        last = f"data: {json.dumps({**self.head, 'choices': [], 'usage': usage})}\n\n"
-        return self.chunk({}, "tool_calls" if self.calls else "stop") + last + "data: [DONE]\n\n"

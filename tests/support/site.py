@@ -4,10 +4,13 @@ import importlib.util
 import json
 import re
 import signal
+import socket
+import ssl
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from pathlib import Path
 
 import httpx2
@@ -15,8 +18,12 @@ import psutil
 
 ROOT = Path(__file__).parents[2]
 REAL_CLI = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
-DOORS = ("owner",)
+DOORS = ("owner", "api")
 LOGIN_TOKEN = "dummy-login-token"
+MODEL_KEY = "dummy-model-key"
+NO_CLI = "/nonexistent/claude"
+# Making one takes 20 ms.
+_TLS = ssl.create_default_context()
 
 
 def eventually(check, seconds=20):
@@ -25,6 +32,11 @@ def eventually(check, seconds=20):
         assert time.monotonic() < deadline, "the awaited state never came"
         time.sleep(0.02)
     return result
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
 
 
 def alive(process):
@@ -64,6 +76,28 @@ class Site:
             **variables({f"{door}__port": 0 for door in DOORS}),
         }
         self._servers = []
+
+    def model(self, **changes):
+        """The settings of a model on the mock. A step costs $0.002."""
+        where = {
+            "provider": "openai",
+            "model": "mock",
+            "base_url": f"{self.provider.url}/v1",
+            "api_key": MODEL_KEY,
+        }
+        return where | {"price": {"input": 1, "output": 10}, "retries": 0} | changes
+
+    def shop(self, **changes):
+        """The settings of the MCP server in shop.py."""
+        program = {"command": sys.executable, "args": [str(ROOT / "tests/support/shop.py")]}
+        return program | {"read_only": ["stock", "wait", "crash", "variables", "catalog"]} | changes
+
+    def shop_log(self):
+        """What the shop has done since this was last called."""
+        file = self.repo / "shop.log"
+        lines = file.read_text().splitlines() if file.exists() else []
+        file.unlink(missing_ok=True)
+        return lines
 
     def write(self, name, content, mode=0o644):
         file = self.repo / name
@@ -131,7 +165,9 @@ class Server:
         self.http = self.client(self.url)
 
     def client(self, url, **options):
-        self._clients.append(httpx2.Client(base_url=url, timeout=90, trust_env=False, **options))
+        self._clients.append(
+            httpx2.Client(base_url=url, timeout=90, trust_env=False, **{"verify": _TLS} | options)
+        )
         return self._clients[-1]
 
     @property
@@ -149,6 +185,18 @@ class Server:
         response = self.ask(prompt, **fields)
         assert response.status_code == 200, response.text
         return response.json()
+
+    @cached_property
+    def admin(self):
+        made = self.site.comptoir("keys", "create", "--scope", "admin:*", "--rate", "100000")
+        return Key(self, made.stdout.strip())
+
+    def key(self, *scopes, **fields):
+        made = ok(self.admin.post("/admin/keys", {"scopes": scopes, "rate": 100_000, **fields}))
+        return Key(self, made["key"], made["id"])
+
+    def project(self, **fields):
+        return ok(self.admin.post("/projects", {"id": f"p{time.time_ns()}", **fields}))["project"]["id"]
 
     def later(self, call, *arguments, **options):
         return self._threads.submit(call, *arguments, **options)
@@ -177,6 +225,35 @@ class Server:
         self._threads.shutdown()
         for client in self._clients:
             client.close()
+
+
+class Key:
+    """Calls the api door. Paths are under /api/v1."""
+
+    def __init__(self, server, secret, id=None):
+        self.secret, self.id = secret, id
+        self.http = server.client(
+            f"{server.urls['api']}/api/v1", headers={"authorization": f"Bearer {secret}"}
+        )
+
+    def get(self, path, **params):
+        return self.http.get(path, params=params or None)
+
+    def post(self, path, body=None, **params):
+        return self.http.post(path, json=body, params=params or None)
+
+    def turn(self, input=None, agent="piqline", **fields):
+        return self.post(f"/agents/{agent}", fields if input is None else {"input": input, **fields})
+
+
+def ok(response):
+    assert response.status_code == 200, response.text
+    return response.json()
+
+
+def chunks(lines):
+    """The JSON values of a stream of server-sent events."""
+    return (json.loads(line[6:]) for line in lines if line.startswith("data: {"))
 
 
 def refusal(response, status, code):

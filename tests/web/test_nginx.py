@@ -1,20 +1,14 @@
 """Runs examples/nginx.conf, with only its addresses and file names changed."""
 
-import socket
 import ssl
 import subprocess
 
 import pytest
 
 from support.samples import b64
-from support.site import ROOT, eventually, refusal
+from support.site import ROOT, chunks, eventually, free_port, refusal
 
 PASSWORD = "sésame"
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +55,12 @@ def test_a_35_mb_body_passes(published, provider):
     files = [{"name": f"{n}.bin", "data": b64(bytes(size * 2**20))} for n, size in enumerate((10, 10, 5))]
     body = {"prompt": "Salut", "attachments": files, "padding": " " * 2**21}
     assert published.post("/api/ask", json=body).json()["answer"] == "Bonjour."
+
+
+def test_a_stream_is_not_held_back(published, provider):
+    provider.reply("Un", gate := provider.gate(), " deux")
+    with published.stream("POST", "/api/ask", json={"prompt": "Salut", "stream": True}) as response:
+        deltas = (chunk["delta"] for chunk in chunks(response.iter_lines()) if "delta" in chunk)
+        assert next(deltas) == "Un"
+        gate.open()
+        assert list(deltas) == [" deux"]

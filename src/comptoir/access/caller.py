@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from comptoir.access.scopes import ADMIN, covers
+from comptoir.errors import Forbidden
+
 Role = Literal["owner", "admin", "member"]
 
 DEFAULT_PROJECT = "default"
@@ -13,9 +16,24 @@ class Caller:
     project: str
     scopes: frozenset[str]
     role: Role
-    key_id: str | None = None
+    id: str
+    """Its name in usage and in the audit log: a key's id, or `owner`."""
     local: bool = False
     """True only for the machine's owner, whose files and Claude login agents may use. No key is."""
+    rate: int | None = None
+    budget_usd: float | None = None
+    project_budget_usd: float | None = None
+
+    @property
+    def has_budget(self) -> bool:
+        return self.budget_usd is not None or self.project_budget_usd is not None
+
+    def lacks(self, *scopes: str) -> str | None:
+        return next((scope for scope in scopes if not covers(self.scopes, scope)), None)
+
+    def require(self, *scopes: str) -> None:
+        if scope := self.lacks(*scopes):
+            raise Forbidden("missing_scope", f'This key lacks the scope "{scope}".', scope=scope)
 
 
-OWNER = Caller(DEFAULT_PROJECT, frozenset({"admin:*"}), "owner", local=True)
+OWNER = Caller(DEFAULT_PROJECT, frozenset({ADMIN}), "owner", "owner", local=True)

@@ -2,11 +2,10 @@
 
 import math
 import time
+from collections import OrderedDict, deque
 from dataclasses import dataclass
 
-from limits import RateLimitItemPerMinute
-from limits.aio.storage import MemoryStorage
-from limits.aio.strategies import MovingWindowRateLimiter
+WINDOW_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -19,13 +18,25 @@ class Allowance:
 
 class Rates:
     def __init__(self) -> None:
-        self._limiter = MovingWindowRateLimiter(MemoryStorage())
+        # In the order of their last hit, so that those to forget are always in front.
+        self._hits: OrderedDict[tuple[str, ...], deque[float]] = OrderedDict()
 
     async def take(self, per_minute: int, *subject: str) -> Allowance:
-        granted = await self._limiter.hit(RateLimitItemPerMinute(per_minute), *subject)
-        left = await self.peek(per_minute, *subject)
-        return Allowance(granted, per_minute, left.remaining, left.reset_seconds)
+        before = await self.peek(per_minute, *subject)
+        if not before.granted:
+            return before
+        self._hits.setdefault(subject, deque()).append(time.monotonic())
+        self._hits.move_to_end(subject)
+        return Allowance(True, per_minute, before.remaining - 1, before.reset_seconds)
 
     async def peek(self, per_minute: int, *subject: str) -> Allowance:
-        reset, remaining = await self._limiter.get_window_stats(RateLimitItemPerMinute(per_minute), *subject)
-        return Allowance(remaining > 0, per_minute, remaining, max(1, math.ceil(reset - time.time())))
+        horizon = time.monotonic() - WINDOW_SECONDS
+        while self._hits and next(iter(self._hits.values()))[-1] <= horizon:
+            self._hits.popitem(last=False)
+        hits = self._hits.get(subject, deque())
+        while hits and hits[0] <= horizon:
+            hits.popleft()
+        remaining = max(0, per_minute - len(hits))
+        return Allowance(
+            remaining > 0, per_minute, remaining, math.ceil(hits[0] - horizon if hits else WINDOW_SECONDS)
+        )

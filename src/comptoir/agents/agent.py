@@ -41,3 +41,6 @@ class Agent(BaseModel):
     projects: tuple[str, ...] = ()
     roles: tuple[Role, ...] = ("owner", "admin", "member")
     cli: CliRights = CliRights()
+
+    def serves(self, project: str) -> bool:
+        return project in self.projects or "*" in self.projects

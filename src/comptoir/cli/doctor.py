@@ -6,7 +6,7 @@ from comptoir.cli.output import Repo, say
 
 
 def doctor(repo: Repo = None) -> None:
-    """Check the settings, the store, the registry, the CLI and the ports."""
+    """Check the settings, the store, the registry, the CLI, the models, the MCP servers and the ports."""
     from comptoir.checkup import checkup
 
     findings = checkup(repo)

@@ -1,14 +1,17 @@
 """`comptoir init`."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
 from comptoir.cli.output import Repo, say
 
 
 def init(repo: Repo = None) -> None:
-    """Write the settings file, a starter registry and the Node client. Overwrites nothing."""
+    """Write the settings, a starter registry and the Node client; print an admin key. Overwrites nothing."""
     from comptoir import settings, starter
+    from comptoir.access import keys
+    from comptoir.access.caller import OWNER
     from comptoir.home import Home
     from comptoir.store.database import Database
 
@@ -22,7 +25,9 @@ def init(repo: Repo = None) -> None:
     _create(home.settings_file, template, 0o600)
     _create(chosen.registry_file, starter.read("registry.json"), 0o644)
     _create(chosen.repo / "scripts" / "agent.js", starter.read("agent.js"), 0o755)
-    Database.open(chosen, home).close()
+    with closing(Database.open(chosen, home)) as database:
+        if secret := database.transact(keys.first_admin, OWNER):
+            say(f"\nYour admin key, which is not shown again:\n  {secret}")
     say("\nNext: comptoir serve")
 
 

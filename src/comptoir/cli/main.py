@@ -6,13 +6,24 @@ from typing import Annotated
 import typer
 
 from comptoir import __version__
-from comptoir.cli import doctor, init, remote, serve
+from comptoir.cli import agents, doctor, init, keys, projects, remote, serve
 from comptoir.errors import explain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in serve.serve, init.init, doctor.doctor, remote.ask, remote.health, remote.agents:
+for command in (
+    serve.serve,
+    init.init,
+    doctor.doctor,
+    remote.ask,
+    remote.health,
+    projects.usage,
+    projects.audit,
+):
     app.command()(command)
+app.add_typer(agents.app, name="agents")
 app.add_typer(remote.sessions, name="sessions")
+app.add_typer(keys.app, name="keys")
+app.add_typer(projects.app, name="projects")
 
 
 def _version(asked: bool) -> None:

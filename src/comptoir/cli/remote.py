@@ -73,12 +73,13 @@ def health(as_json: AsJson = False) -> None:
     state = _data(_client().health(), as_json)
     queue, store = state["queue"], state["store"]
     say(f"ok: {state['runtime']} answers, in {state['repo']}")
+    if "warning" in state:
+        say(f"warning: {state['warning']}", aside=True)
     say(f"queue: {queue['running']} running, {queue['waiting']} of {queue['max']} waiting")
     say(f"sessions: {store['count']}, taking {store['bytes'] / MB:.1f} of {store['maxBytes'] / MB:.0f} MB")
 
 
-def agents(as_json: AsJson = False) -> None:
-    """List the agents."""
+def agents(as_json: bool) -> None:
     roster = _data(_client().agents(), as_json)
     rows = ((a["id"], "yes" if a["enabled"] else "no", a["description"]) for a in roster["agents"])
     print_table(("AGENT", "ENABLED", "DESCRIPTION"), rows)

@@ -3,9 +3,11 @@
 from typing import TYPE_CHECKING
 
 from comptoir.cli.output import Repo, say
+from comptoir.errors import ComptoirError
 
 if TYPE_CHECKING:
     from comptoir.gateway import Gateway
+    from comptoir.runtimes.turn import Runtime
 
 
 def serve(repo: Repo = None) -> None:
@@ -20,19 +22,31 @@ def serve(repo: Repo = None) -> None:
 
 async def _announce(gateway: "Gateway", urls: dict[str, str]) -> None:
     from comptoir import __version__
-    from comptoir.health import examine
+    from comptoir.health import ANY_KEY, examine
 
     health = await examine(gateway)
+    try:
+        for_keys = await gateway.engine.choose("auto", ANY_KEY)
+    except ComptoirError:
+        for_keys = None
     password = ' -u "comptoir:$COMPTOIR_PASSWORD"' if gateway.settings.owner.password else ""
     lines = [
         f"Comptoir {__version__}",
         *(f"  {name + ' door':<12}{url}" for name, url in urls.items()),
         f"  {'repository':<12}{gateway.settings.repo}",
         f"  {'data':<12}{gateway.home.path}",
-        f"  {'ask':<12}{health.runtime.name if health.runtime else 'nothing answers yet'}",
+        f"  {'ask':<12}{_described(gateway, health.runtime)}",
+        f"  {'agents':<12}{_described(gateway, for_keys)}",
         *([f"\nTo fix: {health.why}"] if health.why else []),
+        "\nFor the api door, make a key: comptoir keys create --scope agents",
         "\nTry it:",
         f"  curl{password} {urls['owner']}/api/ask -H 'content-type: application/json' "
         """-d '{"prompt":"Bonjour !"}'""",
     ]
     say("\n".join(lines) + "\n")
+
+
+def _described(gateway: "Gateway", runtime: "Runtime | None") -> str:
+    if runtime is None:
+        return "nothing answers yet: set up a model"
+    return f"the model {gateway.models.choose()}" if runtime.name == "model" else runtime.name

@@ -55,7 +55,7 @@ class Database:
             home.database.touch(mode=0o600)
             database = cls(sa.URL.create("sqlite", database=str(home.database)))
         try:
-            database._write(_migrate)
+            database.transact(_migrate)
         except ComptoirError:
             database.close()
             raise
@@ -71,7 +71,7 @@ class Database:
         self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Runs `query` in one transaction, which is on disk when this returns."""
-        work = partial(self._write, lambda connection: query(connection, *args, **kwargs))
+        work = partial(self.transact, query, *args, **kwargs)
         return await asyncio.get_running_loop().run_in_executor(self._writers, work)
 
     def close(self) -> None:
@@ -83,12 +83,15 @@ class Database:
         with _named_failures(), self._engine.connect() as connection:
             return query(connection)
 
-    def _write(self, query: Callable[[sa.Connection], T]) -> T:
+    def transact(
+        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """`write` for code that may block: a command, or a thread."""
         with _named_failures(), self._engine.begin() as connection:
             if self._sqlite:
                 # A transaction that reads first could otherwise fail when it comes to write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            return query(connection)
+            return query(connection, *args, **kwargs)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Newest-first pages that cost the same at any depth."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -9,6 +10,7 @@ import sqlalchemy as sa
 from comptoir.errors import Invalid
 
 T = TypeVar("T")
+U = TypeVar("U")
 
 DEFAULT_LIMIT = 100
 MAX_LIMIT = 1000
@@ -19,11 +21,14 @@ class Page(Generic[T]):
     items: list[T]
     next_cursor: str | None
 
+    def of(self: "Page[sa.RowMapping]", kind: Callable[..., U]) -> "Page[U]":
+        return Page([kind(**row) for row in self.items], self.next_cursor)
+
 
 def fetch_page(
     connection: sa.Connection,
     query: sa.Select[*tuple[Any, ...]],
-    order: tuple[sa.Column[Any], sa.Column[Any]],
+    order: tuple[sa.Column[Any], sa.Column[Any] | sa.Label[Any]],
     limit: int,
     cursor: str | None,
 ) -> Page[sa.RowMapping]:

@@ -3,9 +3,9 @@
 import asyncio
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from comptoir import events
@@ -13,11 +13,16 @@ from comptoir.access.caller import Caller
 from comptoir.agents.builtin import DEFAULT_AGENT
 from comptoir.agents.roster import Roster
 from comptoir.attachments import Attachment, Upload, unpack
-from comptoir.errors import Conflict, DiskFull, Failed, Invalid, NotFound, Unavailable
+from comptoir.errors import Conflict, DiskFull, Invalid, NotFound, Unavailable
+from comptoir.reply import Message
 from comptoir.runtimes.turn import SessionPlace, Turn
 from comptoir.store.files import Folder
 from comptoir.text import one_line
+from comptoir.toolbox.gate import Gate
+from comptoir.toolbox.kit import Kit, Verdicts
+from comptoir.turns.conversations import Options
 from comptoir.turns.engine import Engine
+from comptoir.turns.history import conversation, since_last_heard
 from comptoir.turns.record import StoredAttachment, TurnRecord
 from comptoir.turns.run import Outcome, Run
 from comptoir.turns.session_store import LEASE_SECONDS, Session
@@ -25,6 +30,8 @@ from comptoir.turns.sessions import Sessions, new_id
 
 MAX_PROMPT_CHARS = 100_000
 MAX_TIMEOUT_MS = 600_000
+# How far back a session is read for a runtime that remembers it, and for one that is sent it each time.
+RECENT_TURNS, HISTORY_TURNS = 8, 1000
 
 Was = Literal["new", "resumed", "woken"]
 
@@ -35,8 +42,10 @@ class Question:
     agent: str | None = None
     session_id: str | None = None
     keep: bool = True
-    timeout_ms: float | None = None
     uploads: Sequence[Upload] = ()
+    approved: Mapping[str, bool] = field(default_factory=dict)
+    """An answer to a proposal, in place of a prompt."""
+    options: Options = field(default_factory=Options)
 
 
 @dataclass(frozen=True)
@@ -46,10 +55,13 @@ class Asked:
 
 
 class Ask:
-    def __init__(self, engine: Engine, roster: Roster, sessions: Sessions, passing: Folder) -> None:
+    def __init__(
+        self, engine: Engine, roster: Roster, gate: Gate, sessions: Sessions, passing: Folder
+    ) -> None:
         """`passing` holds the attachments of turns that have no session, while they last."""
         self._engine = engine
         self._roster = roster
+        self._gate = gate
         self._sessions = sessions
         self._passing = passing
         self._live: dict[str, Asked] = {}
@@ -60,11 +72,8 @@ class Ask:
     async def cancel(self, session_id: str) -> bool:
         """Returns once the session is free again."""
         await self._sessions.get(session_id)
-        if (asked := self.live(session_id)) is None:
-            return False
-        reason = Failed("cancelled", "The turn was cancelled.")
-        asked.run.stop(reason)
-        return (await asked.run.outcome()).error is reason
+        asked = self.live(session_id)
+        return asked is not None and await asked.run.cancel()
 
     async def start(self, caller: Caller, question: Question) -> Asked:
         # `held` is let go when the turn ends; `undo` runs only if the turn is never launched.
@@ -82,9 +91,7 @@ class Ask:
                 made = turn.session.folder if turn.session and not earlier else folder
                 (undo if turn.session else held).push_async_callback(asyncio.to_thread, made.remove)
                 await asyncio.to_thread(_write, folder, files)
-            record = TurnRecord(
-                prompt=turn.prompt, at=time.time(), attachments=list(map(StoredAttachment.of, files))
-            )
+            record = _record(turn)
             session = None
             if turn.session:
                 title = one_line(turn.prompt, 80)
@@ -117,7 +124,7 @@ class Ask:
         try:
             earlier = await self._sessions.get(id) if question.session_id else None
             agent_id = question.agent or (earlier.agent if earlier else DEFAULT_AGENT)
-            agent = await self._roster.get(caller, agent_id)
+            agent = self._roster.from_registry(agent_id)
         except NotFound as error:
             raise Invalid(error.code, error.message) from None
         if earlier and earlier.agent != agent.id:
@@ -126,10 +133,31 @@ class Ask:
             )
             raise Invalid("agent_mismatch", message)
         place = SessionPlace(id, earlier.turns + 1 if earlier else 1, self._sessions.folder(id))
-        seconds = min(question.timeout_ms or MAX_TIMEOUT_MS, MAX_TIMEOUT_MS) / 1000
-        return Turn(
-            caller, agent, question.prompt, seconds, session=place if question.keep else None
-        ), earlier
+        history = await self._history(earlier, place) if earlier else []
+        open = [call for message in history for call in message.open_calls]
+        reported = frozenset(call.approval_id or "" for call in open)
+        verdicts = Verdicts(open, question.approved, reported, decline_rest=bool(question.prompt))
+        kit, options = await Kit.of(self._gate, caller, agent), question.options
+        await kit.check(verdicts, once=True)
+        turn = Turn(
+            caller,
+            agent,
+            question.prompt,
+            min(options.timeout_ms or MAX_TIMEOUT_MS, MAX_TIMEOUT_MS) / 1000,
+            session=place if question.keep else None,
+            history=history,
+            kit=kit,
+            verdicts=verdicts,
+            model=options.model,
+            reasoning=options.reasoning,
+            streamed=options.streamed,
+        )
+        return turn, earlier
+
+    async def _history(self, session: Session, place: SessionPlace) -> list[Message]:
+        remembered = self._engine.runtimes[session.runtime].remembers
+        records = await self._sessions.turns(session, RECENT_TURNS if remembered else HISTORY_TURNS)
+        return conversation(since_last_heard(records) if remembered else records, place.attachments)
 
     def _was(self, earlier: Session | None) -> Was:
         if earlier is None:
@@ -144,6 +172,19 @@ class Ask:
                     await self._sessions.renew(session)
         except Conflict as lost:
             run.stop(lost)
+
+
+def _record(turn: Turn) -> TurnRecord:
+    approved = turn.verdicts.approved
+    decisions = [
+        f"{'✓' if approved[id] else '✗'} {call.tool}"
+        for call in turn.verdicts.open
+        if (id := call.approval_id or "") in approved
+    ]
+    files = list(map(StoredAttachment.of, turn.attachments))
+    return TurnRecord(
+        prompt=turn.prompt or " ".join(decisions), at=time.time(), decision=not turn.prompt, attachments=files
+    )
 
 
 def _write(folder: Folder, files: dict[Attachment, bytes]) -> None:

@@ -6,14 +6,17 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from comptoir import events
+from comptoir.access import usage
 from comptoir.access.caller import Caller
 from comptoir.errors import ComptoirError, Failed, Unavailable, explain, internal
 from comptoir.logs import log
 from comptoir.reply import Reply
 from comptoir.runtimes.queue import Place
 from comptoir.runtimes.turn import Runtime, Turn
+from comptoir.store.database import Database
 from comptoir.tasks import Tasks
 from comptoir.text import clean, is_blank, redact
+from comptoir.toolbox.kit import spelled_out
 from comptoir.turns.run import Outcome, Run
 
 Keep = Callable[[Run, Outcome], Awaitable[None]]
@@ -28,10 +31,11 @@ class Admission:
 
 
 class Engine:
-    def __init__(self, runtimes: Sequence[Runtime], secrets: Sequence[str]) -> None:
+    def __init__(self, runtimes: Sequence[Runtime], database: Database, secrets: Sequence[str]) -> None:
         """`auto` tries the runtimes in the order given."""
         self.runtimes = {runtime.name: runtime for runtime in runtimes}
         self.draining = False
+        self._database = database
         self._secrets = secrets
         self._runs: set[Run] = set()
         self._tasks = Tasks()
@@ -49,7 +53,12 @@ class Engine:
         raise Failed("no_model", " ".join(["Nothing can answer.", *reasons]))
 
     async def admit(self, turn: Turn, runtime: str | None = None) -> Admission:
-        chosen = await self.choose(runtime or turn.agent.runtime, turn.caller)
+        wanted = runtime or turn.agent.runtime
+        if wanted == "auto" and turn.model:
+            wanted = next((name for name, one in self.runtimes.items() if one.offers(turn.model)), wanted)
+        if turn.caller.has_budget:
+            await self._database.read(usage.check_budgets, turn.caller)
+        chosen = await self.choose(wanted, turn.caller)
         await chosen.check(turn)
         if self.draining:
             raise _shutting_down()
@@ -96,13 +105,16 @@ class Engine:
         run.interruptible = None
         admission.place.leave()
         outcome = _conclude(run, text, error, began - queued, time.monotonic() - began)
-        try:
-            if keep:
-                await keep(run, outcome)
-        except Exception as failure:
-            outcome.reply.warnings.append(
-                f"This turn could not be stored. {self._explained(failure).message}"
-            )
+        writes = [
+            *([keep(run, outcome)] if keep else []),
+            *([self._count(run, outcome)] if run.started else []),
+        ]
+        for failed in await asyncio.gather(*writes, return_exceptions=True):
+            if isinstance(failed, Exception):
+                outcome.reply.warnings.append(
+                    f"This turn could not be stored. {self._explained(failed).message}"
+                )
+                break
         self._runs.remove(run)
         run.end(outcome)
         log.info(
@@ -115,6 +127,12 @@ class Engine:
             duration_ms=outcome.duration_ms,
             cost_usd=outcome.reply.cost_usd,
         )
+
+    async def _count(self, run: Run, outcome: Outcome) -> None:
+        reply = outcome.reply
+        tokens = reply.input_tokens, reply.output_tokens
+        used = usage.Used(int(bool(outcome.error)), *tokens, outcome.duration_ms, reply.cost_usd)
+        await self._database.write(usage.add, run.turn.caller, run.turn.agent.id, used)
 
     def _explained(self, failure: Exception) -> ComptoirError:
         if (error := explain(failure)) is None:
@@ -138,6 +156,11 @@ async def _work(run: Run, runtime: Runtime) -> str:
     late = Failed("timeout", f"The agent timed out: it did not answer within {seconds:g} s.")
     deadline = asyncio.get_running_loop().call_later(seconds, run.stop, late)
     try:
+        if kit := run.turn.kit:
+            for problem in kit.problems:
+                run.emit(events.Warned(problem))
+            if await kit.settle(run.turn.verdicts, run.emit):
+                return ""
         return await runtime.run(run.turn, run.emit)
     finally:
         deadline.cancel()
@@ -145,6 +168,11 @@ async def _work(run: Run, runtime: Runtime) -> str:
 
 def _conclude(run: Run, text: str, error: ComptoirError | None, queued: float, ran: float) -> Outcome:
     reply = Reply.of(run.events)
+    if reply.pending:
+        text = "\n\n".join(
+            [text.strip(), *(line for line in map(spelled_out, reply.pending) if line not in text)]
+        )
+        text = text.strip()
     if error is None and is_blank(text):
         error = Failed(
             "empty_answer", " ".join(filter(None, ["The agent gave an empty answer.", reply.warning]))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, Field
 
 from comptoir.attachments import Attachment, Kind
-from comptoir.reply import Part
+from comptoir.reply import Part, ToolCall
 from comptoir.turns.run import Outcome
 
 Status = Literal["running", "completed", "requires_input", "requires_approval", "failed"]
@@ -29,6 +29,8 @@ class StoredAttachment(BaseModel):
 class TurnRecord(BaseModel):
     prompt: str
     at: float
+    decision: bool = False
+    """The turn answers a proposal, and `prompt` only describes that."""
     attachments: list[StoredAttachment] = []
     status: Status = "running"
     answer: str | None = None
@@ -40,14 +42,21 @@ class TurnRecord(BaseModel):
     cost_usd: float | None = None
     duration_ms: int | None = None
 
+    @property
+    def pending(self) -> list[ToolCall]:
+        """What the turn left waiting. A later turn may since have answered it."""
+        calls = [part for part in self.parts if isinstance(part, ToolCall)] if self.answer else []
+        return [call for call in calls if call.state in {"approval-requested", "input-available"}]
+
     def ended(self, outcome: Outcome) -> Self:
         reply, error = outcome.reply, outcome.error
         result = {"status": reply.status, "answer": outcome.text}
         if error:
             result = {"status": "failed", "error": error.message, "code": error.code}
-        warning = " ".join(filter(None, [reply.context_lost, reply.warning])) or None
         spent = {"model": reply.model, "cost_usd": reply.cost_usd, "duration_ms": outcome.duration_ms}
-        return self.model_copy(update={**result, **spent, "warning": warning, "parts": reply.parts})
+        return self.model_copy(
+            update={**result, **spent, "warning": reply.every_warning, "parts": reply.parts}
+        )
 
     def interrupted(self) -> Self:
         error = "The server stopped before this turn ended."

@@ -1,7 +1,8 @@
 """A turn in progress. Responses only listen to it, so a lost connection strands nothing."""
 
 import asyncio
-from collections.abc import AsyncIterator
+import secrets
+from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 from comptoir.errors import ComptoirError, Failed
@@ -12,6 +13,8 @@ from comptoir.tasks import within
 
 # Deltas that come within this time reach a listener as one, which saves most of a stream's CPU.
 BATCH_SECONDS = 0.02
+# Long enough for a page to reload, and short enough for its stop button to save money.
+RECONNECT_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,12 @@ class Outcome:
 
 class Run:
     def __init__(self, turn: Turn, runtime: str) -> None:
+        self.id = f"msg_{secrets.token_hex(8)}"
         self.turn = turn
         self.runtime = runtime
         self.events: list[Event] = []
         self.started = False
+        self.resumable = False
         self.abandoned = False
         self.stop_reason: ComptoirError | None = None
         self.interruptible: asyncio.Task[None] | None = None
@@ -56,7 +61,20 @@ class Run:
 
     def caller_left(self) -> None:
         """A waiting turn leaves the queue. A running one goes on, if it has a session to be read from."""
-        if not (self.started and self.turn.session):
+        if self._ended.is_set() or (self.started and self.turn.session):
+            return
+        if self.resumable:
+            asyncio.get_running_loop().call_later(RECONNECT_SECONDS, self._stop_unless_heard)
+        else:
+            self._stop_unless_heard()
+
+    async def cancel(self) -> bool:
+        """Returns once the turn is over. False if it ended some other way."""
+        self.stop(reason := Failed("cancelled", "The turn was cancelled."))
+        return (await self.outcome()).error is reason
+
+    def _stop_unless_heard(self) -> None:
+        if not self._listeners:
             self.abandoned = not self.started and self.stop_reason is None
             self.stop(Failed("cancelled", "The caller hung up."))
 
@@ -65,7 +83,7 @@ class Run:
         assert self._outcome
         return self._outcome
 
-    async def follow(self, patience: float) -> AsyncIterator[list[Event]]:
+    async def follow(self, patience: float) -> AsyncGenerator[list[Event]]:
         """Every event from the first, in batches, with an empty batch after `patience` seconds of silence."""
         news, seen = asyncio.Event(), 0
         self._listeners.add(news)

@@ -50,6 +50,11 @@ _FREE = (sessions.c.leased_until < sa.bindparam("now")) | (sessions.c.leased_by 
 _GET = sessions.select().where(_THIS)
 _LEASE = sessions.update().where(_THIS, _FREE).values(fence=sessions.c.fence + 1).returning(sessions)
 _UPDATE = sessions.update().where(_THIS, sessions.c.fence == sa.bindparam("held")).returning(sessions)
+_RECORDS = (
+    sa.select(turns.c.record)
+    .where(turns.c.session_id == sa.bindparam("session"), turns.c.number > sa.bindparam("turn"))
+    .order_by(turns.c.number)
+)
 _INSERT_TURN = turns.insert()
 _DELETE_TURN = turns.delete().where(
     turns.c.session_id == sa.bindparam("session"), turns.c.number == sa.bindparam("turn")
@@ -97,15 +102,13 @@ def get(connection: sa.Connection, id: str) -> Session | None:
     return None if row is None else Session(**row)
 
 
-def records(connection: sa.Connection, id: str) -> list[str]:
-    return list(
-        connection.scalars(sa.select(turns.c.record).where(turns.c.session_id == id).order_by(turns.c.number))
-    )
+def records(connection: sa.Connection, id: str, after: int) -> list[str]:
+    return list(connection.scalars(_RECORDS, {"session": id, "turn": after}))
 
 
 def page(connection: sa.Connection, limit: int, cursor: str | None) -> Page[Session]:
-    rows = fetch_page(connection, sessions.select(), (sessions.c.updated_at, sessions.c.id), limit, cursor)
-    return Page([Session(**row) for row in rows.items], rows.next_cursor)
+    order = sessions.c.updated_at, sessions.c.id
+    return fetch_page(connection, sessions.select(), order, limit, cursor).of(Session)
 
 
 def total(connection: sa.Connection) -> Totals:

@@ -65,12 +65,15 @@ class Sessions:
             raise NotFound("unknown_session", message)
         return session
 
-    async def turns(self, session: Session) -> list[TurnRecord]:
-        records = map(TurnRecord.model_validate_json, await self._database.read(store.records, session.id))
+    async def turns(self, session: Session, last: int | None = None) -> list[TurnRecord]:
+        skipped = max(0, session.turns - last) if last else 0
+        records = map(
+            TurnRecord.model_validate_json, await self._database.read(store.records, session.id, skipped)
+        )
         live = session.turns if session.busy else session.turns + 1
         return [
             record.interrupted() if record.status == "running" and number < live else record
-            for number, record in enumerate(records, 1)
+            for number, record in enumerate(records, skipped + 1)
         ]
 
     async def page(self, limit: int, cursor: str | None) -> Page[Session]:

@@ -1,29 +1,28 @@
-"""`POST /api/ask`."""
+"""`POST /api/ask`, and the other routes that start or follow a session's turn."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
-from pydantic import AfterValidator, Field
+from pydantic import Field
 
 from comptoir.access.caller import OWNER
 from comptoir.attachments import Upload
 from comptoir.errors import Invalid, TooLarge
-from comptoir.text import MB, is_blank
+from comptoir.reply import Status
+from comptoir.shapes import Body, NotBlank, Omittable, View
+from comptoir.text import MB
 from comptoir.turns.ask import MAX_PROMPT_CHARS, Asked, Question, Was
 from comptoir.turns.run import Outcome
-from comptoir.web.body import Body, documented, read_body
-from comptoir.web.common import Ok, Omittable, View, attend, error_response, gateway_of
+from comptoir.web.body import documented, read_body
+from comptoir.web.common import Ok, attend, error_response, gateway_of
+from comptoir.web.sse import STREAMS
+from comptoir.web.turn_shapes import PendingView, TurnOptions
+from comptoir.web.ui_stream import Facts, ui_stream
 
 # 25 MB of attachments in base64, the longest prompt, and room for JSON's escapes.
 MAX_BODY_BYTES = 40 * MB
 
 router = APIRouter(tags=["ask"])
-
-
-def not_blank(text: str) -> str:
-    if is_blank(text):
-        raise ValueError("should not be empty")
-    return text
 
 
 class AttachmentBody(Body):
@@ -33,21 +32,21 @@ class AttachmentBody(Body):
     data: str | None = Field(None, description="The file in base64. Give either this or `text`.")
 
 
-class AskBody(Body):
-    prompt: Annotated[str, Field(max_length=MAX_PROMPT_CHARS), AfterValidator(not_blank)]
+class AskBody(TurnOptions):
+    prompt: Annotated[str, Field(max_length=MAX_PROMPT_CHARS), NotBlank]
     agent: str | None = None
     session_id: str | None = None
     session: bool | None = Field(None, description="False keeps nothing of this call.")
-    timeout_ms: float | None = Field(
-        None, gt=0, description="Leaves out time in the queue. Capped at 600,000."
-    )
     attachments: list[AttachmentBody] | None = None
 
     def question(self) -> Question:
         uploads = [Upload(a.name, a.content_type, a.text, a.data) for a in self.attachments or ()]
-        return Question(
-            self.prompt, self.agent, self.session_id, self.session is not False, self.timeout_ms, uploads
-        )
+        keep = self.session is not False
+        return Question(self.prompt, self.agent, self.session_id, keep, uploads, options=self.options())
+
+
+class Decision(TurnOptions):
+    approved: bool
 
 
 class SessionNote(View):
@@ -73,11 +72,61 @@ class TurnFacts(View):
 
 class AnswerView(TurnFacts, Ok):
     answer: str
-    status: str
-    pending: list[dict[str, object]]
+    status: Status
+    pending: list[PendingView]
 
 
-def facts(asked: Asked, outcome: Outcome) -> TurnFacts:
+@router.post("/api/ask", openapi_extra=documented(AskBody), response_model=AnswerView, responses=STREAMS)
+async def ask(request: Request) -> AnswerView | Response:
+    return await _respond(request, await _start(request))
+
+
+@router.post(
+    "/api/sessions/{id}/approvals/{approval_id}",
+    openapi_extra=documented(Decision),
+    response_model=AnswerView,
+    responses=STREAMS,
+)
+async def answer_proposal(request: Request, id: str, approval_id: str) -> AnswerView | Response:
+    """Runs or declines the proposal, and lets the agent go on."""
+    gateway, decision = gateway_of(request), await read_body(request, Decision)
+    await gateway.sessions.get(id)
+    question = Question(
+        "", session_id=id, approved={approval_id: decision.approved}, options=decision.options()
+    )
+    return await _respond(request, await gateway.ask.start(OWNER, question))
+
+
+@router.get("/api/sessions/{id}/stream", responses={**STREAMS, 204: {"description": "No turn is running"}})
+async def follow_turn(request: Request, id: str) -> Response:
+    """Replays the running turn from its start, then follows it."""
+    gateway = gateway_of(request)
+    await gateway.sessions.get(id)
+    asked = gateway.ask.live(id)
+    return ui_stream(request, asked.run, _metadata(asked)) if asked else Response(status_code=204)
+
+
+async def _start(request: Request) -> Asked:
+    """A function apart, so that a waiting request does not keep its attachments in memory."""
+    try:
+        body = await read_body(request, AskBody, MAX_BODY_BYTES)
+    except TooLarge as error:
+        raise Invalid(error.code, error.message) from None
+    return await gateway_of(request).ask.start(OWNER, body.question())
+
+
+async def _respond(request: Request, asked: Asked) -> AnswerView | Response:
+    if asked.run.turn.streamed:
+        return ui_stream(request, asked.run, _metadata(asked), left=asked.run.caller_left)
+    outcome = await attend(request, asked.run)
+    known = _facts(asked, outcome)
+    if outcome.error:
+        return error_response(outcome.error, **known.model_dump())
+    pending = list(map(PendingView.of, outcome.reply.pending))
+    return AnswerView(answer=outcome.text, status=outcome.reply.status, pending=pending, **dict(known))
+
+
+def _facts(asked: Asked, outcome: Outcome) -> TurnFacts:
     turn, reply = asked.run.turn, outcome.reply
     place = turn.session
     return TurnFacts(
@@ -94,20 +143,5 @@ def facts(asked: Asked, outcome: Outcome) -> TurnFacts:
     )
 
 
-@router.post("/api/ask", openapi_extra=documented(AskBody), response_model=AnswerView)
-async def ask(request: Request) -> AnswerView | Response:
-    asked = await _start(request)
-    outcome = await attend(request, asked.run)
-    known = facts(asked, outcome)
-    if outcome.error:
-        return error_response(outcome.error, **known.model_dump())
-    return AnswerView(answer=outcome.text, status=outcome.reply.status, pending=[], **dict(known))
-
-
-async def _start(request: Request) -> Asked:
-    """A function apart, so that a waiting request does not keep its attachments in memory."""
-    try:
-        body = await read_body(request, AskBody, MAX_BODY_BYTES)
-    except TooLarge as error:
-        raise Invalid(error.code, error.message) from None
-    return await gateway_of(request).ask.start(OWNER, body.question())
+def _metadata(asked: Asked) -> Facts:
+    return lambda outcome: _facts(asked, outcome).model_dump()

@@ -4,10 +4,10 @@ import json
 from typing import Any, NoReturn, TypeVar
 
 from fastapi import Request
-from pydantic import BaseModel, ConfigDict, ValidationError
-from pydantic.alias_generators import to_camel
+from pydantic import BaseModel
 
-from comptoir.errors import Invalid, TooLarge, describe, field_path
+from comptoir.errors import Invalid, TooLarge, field_path
+from comptoir.shapes import checked
 from comptoir.text import MB, UNSTORABLE
 
 M = TypeVar("M", bound=BaseModel)
@@ -17,12 +17,6 @@ MAX_DEPTH = 48
 MAX_VALUES = 200_000
 
 
-class Body(BaseModel):
-    """Strict, so that "false" is never taken for a boolean. Unknown fields are ignored."""
-
-    model_config = ConfigDict(strict=True, alias_generator=to_camel, allow_inf_nan=False)
-
-
 def documented(model: type[BaseModel]) -> dict[str, Any]:
     """The `openapi_extra` of a route that reads `model` with `read_body`."""
     schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
@@ -30,10 +24,7 @@ def documented(model: type[BaseModel]) -> dict[str, Any]:
 
 
 async def read_body(request: Request, model: type[M], max_bytes: int = DEFAULT_MAX_BYTES) -> M:
-    try:
-        return model.model_validate(await read_object(request, max_bytes))
-    except ValidationError as error:
-        raise Invalid("invalid_request", f"Invalid request: {describe(error)}.") from None
+    return checked(model, await read_object(request, max_bytes))
 
 
 async def read_object(request: Request, max_bytes: int = DEFAULT_MAX_BYTES) -> dict[str, Any]:

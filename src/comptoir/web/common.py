@@ -1,33 +1,29 @@
 """What the routes of every API share."""
 
 import asyncio
-from typing import Annotated, Any, Literal, TypeVar, cast
+from typing import Annotated, Any, Literal, cast
 
 from fastapi import Query, Request
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, ConfigDict, Field
-from pydantic.alias_generators import to_camel
+from pydantic import ConfigDict
+from starlette.types import Receive
 
 from comptoir.errors import ComptoirError
 from comptoir.gateway import Gateway
+from comptoir.shapes import View
 from comptoir.store.paging import MAX_LIMIT
 from comptoir.turns.run import Outcome, Run
-
-T = TypeVar("T")
-
-Omittable = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
-"""A field that is left out of the response when it has no value."""
 
 Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT)]
 Cursor = Annotated[str | None, Query(max_length=200)]
 
 
-class View(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
-
-
 class Ok(View):
     ok: Literal[True] = True
+
+
+class Paged(Ok):
+    next_cursor: str | None
 
 
 class ErrorView(View):
@@ -48,12 +44,16 @@ def error_response(error: ComptoirError, **more: Any) -> JSONResponse:
     return JSONResponse(body, error.status, headers)
 
 
+async def disconnection(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
+
+
 async def attend(request: Request, run: Run) -> Outcome:
     """Waits for the turn, and tells it if its caller hangs up."""
 
     async def watch() -> None:
-        while (await request.receive())["type"] != "http.disconnect":
-            pass
+        await disconnection(request.receive)
         run.caller_left()
 
     watching = asyncio.create_task(watch())

@@ -22,7 +22,7 @@ from comptoir.text import shorten
 from comptoir.web.common import ErrorView, error_response
 
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
-_ALWAYS = [(b"x-content-type-options", b"nosniff")]
+_ALWAYS = {b"x-content-type-options": b"nosniff"}
 
 
 class Door(FastAPI):
@@ -51,7 +51,7 @@ class Door(FastAPI):
 
 
 class Envelope:
-    """The outermost middleware. Inner code adds response headers through `scope["response_headers"]`."""
+    """The outermost middleware. Inner code adds response headers with `set_header`."""
 
     def __init__(self, app: ASGIApp, door: str) -> None:
         self._app = app
@@ -61,14 +61,14 @@ class Envelope:
         given = Headers(scope=scope).get("x-request-id", "")
         request_id = given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
         structlog.contextvars.bind_contextvars(request_id=request_id)
-        scope["response_headers"] = added = [*_ALWAYS, (b"x-request-id", request_id.encode())]
+        scope["response_headers"] = added = {**_ALWAYS, b"x-request-id": request_id.encode()}
         began, status = time.monotonic(), None
 
         async def sending(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                message["headers"] = [*message.get("headers", ()), *added]
+                message["headers"] = [*message.get("headers", ()), *added.items()]
             await send(message)
 
         try:
@@ -87,8 +87,8 @@ class Envelope:
         log.info("request", door=self._door, method=scope["method"], path=path, status=status, ms=elapsed)
 
 
-def add_header(scope: Scope, name: str, value: object) -> None:
-    scope["response_headers"].append((name.lower().encode(), str(value).encode()))
+def set_header(scope: Scope, name: str, value: object) -> None:
+    scope["response_headers"][name.lower().encode()] = str(value).encode()
 
 
 async def _no_route(request: Request, failure: Exception) -> Response:

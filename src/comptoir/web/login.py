@@ -5,7 +5,8 @@ import time
 from fastapi import APIRouter, Request, Response
 
 from comptoir.errors import Invalid
-from comptoir.web.body import Body, documented, read_body
+from comptoir.shapes import Body
+from comptoir.web.body import documented, read_body
 from comptoir.web.common import Ok, gateway_of
 from comptoir.web.owner_guard import COOKIE, COOKIE_SECONDS, LOGIN_PATH, Password
 

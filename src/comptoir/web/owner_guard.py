@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from comptoir.errors import Forbidden, TooMany, Unauthorized
 from comptoir.gateway import Gateway
 from comptoir.text import shorten
-from comptoir.web.door import add_header
+from comptoir.web.door import set_header
 
 COOKIE = "comptoir_owner"
 COOKIE_SECONDS = 14 * 24 * 3600
@@ -82,7 +82,7 @@ class OwnerGuard:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        add_header(scope, "X-Frame-Options", "DENY")
+        set_header(scope, "X-Frame-Options", "DENY")
         self._refuse_other_sites(request)
         if not self._password.required:
             self._refuse_other_hosts(request)
@@ -132,7 +132,7 @@ class OwnerGuard:
                 raise Unauthorized("password_required", message)
             await self._password.check(request, guess)
         except Unauthorized:
-            add_header(request.scope, "WWW-Authenticate", 'Basic realm="Comptoir", charset="UTF-8"')
+            set_header(request.scope, "WWW-Authenticate", 'Basic realm="Comptoir", charset="UTF-8"')
             raise
 
 

@@ -6,11 +6,13 @@ from fastapi import APIRouter, Request
 
 from comptoir import settings
 from comptoir.clock import iso
+from comptoir.shapes import Omittable, View
 from comptoir.store.paging import DEFAULT_LIMIT
 from comptoir.turns.record import Status, TurnRecord
 from comptoir.turns.session_store import Session, Totals
 from comptoir.turns.sessions import Sessions
-from comptoir.web.common import Cursor, Limit, Ok, Omittable, View, gateway_of
+from comptoir.web.common import Cursor, Limit, Ok, Paged, gateway_of
+from comptoir.web.turn_shapes import Cancelled, PendingView
 
 router = APIRouter(prefix="/api/sessions", tags=["sessions"])
 
@@ -41,9 +43,8 @@ class SessionSummary(_SessionFacts):
     turns: int
 
 
-class SessionList(Ok):
+class SessionList(Paged):
     sessions: list[SessionSummary]
-    next_cursor: str | None
     store: StoreView
 
 
@@ -62,6 +63,7 @@ class TurnView(View):
     error: Omittable[str] = None
     code: Omittable[str] = None
     warning: Omittable[str] = None
+    pending: list[PendingView]
     model: str | None
     cost_usd: float | None
     duration_ms: int | None
@@ -71,7 +73,8 @@ class TurnView(View):
         files = [
             AttachmentView(name=a.name, content_type=a.content_type, bytes=a.size) for a in record.attachments
         ]
-        return cls(**dict(record) | {"at": iso(record.at), "attachments": files})
+        pending = list(map(PendingView.of, record.pending))
+        return cls(**dict(record) | {"at": iso(record.at), "attachments": files, "pending": pending})
 
 
 class SessionDetail(_SessionFacts):
@@ -80,10 +83,6 @@ class SessionDetail(_SessionFacts):
 
 class OneSession(Ok):
     session: SessionDetail
-
-
-class Cancelled(Ok):
-    cancelled: bool
 
 
 def _facts(sessions: Sessions, session: Session) -> dict[str, Any]:

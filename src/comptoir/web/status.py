@@ -7,9 +7,10 @@ from comptoir import __version__
 from comptoir.agents.agent import Agent
 from comptoir.attachments import MAX_BYTES, MAX_COUNT, MAX_TOTAL_BYTES
 from comptoir.health import examine
+from comptoir.shapes import Omittable, View
 from comptoir.turns.ask import MAX_PROMPT_CHARS, MAX_TIMEOUT_MS
 from comptoir.web.ask import MAX_BODY_BYTES
-from comptoir.web.common import Ok, Omittable, View, gateway_of
+from comptoir.web.common import Ok, gateway_of
 from comptoir.web.sessions import StoreView
 
 router = APIRouter(tags=["status"])
@@ -58,6 +59,7 @@ class LimitsView(View):
 class HealthView(View):
     ok: bool
     why: Omittable[str] = None
+    warning: Omittable[str] = None
     version: str
     cli: CliView
     runtime: str | None
@@ -89,6 +91,7 @@ async def health(request: Request, response: Response) -> HealthView:
     return HealthView(
         ok=not state.why,
         why=state.why,
+        warning=state.warning,
         version=__version__,
         cli=CliView(
             found=bool(cli.program),

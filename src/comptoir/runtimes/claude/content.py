@@ -1,16 +1,20 @@
 """The message that a turn sends to the CLI."""
 
 import base64
+from dataclasses import replace
 from pathlib import Path
 
 from comptoir.attachments import Attachment
-from comptoir.runtimes.claude.process import Message
-from comptoir.runtimes.turn import Turn
-from comptoir.text import MB, clean, decode
+from comptoir.reply import Text, ToolCall
+from comptoir.runtimes.claude.bridge import Message
+from comptoir.runtimes.turn import CARRY_ON, Turn
+from comptoir.text import MB, clean, decode, estimated_tokens
+from comptoir.toolbox.kit import as_text, outcome_of
 
 # What goes inline is sent again with every later request, and the API takes 32 MB at most.
 _INLINE_BYTES = {"text": 128 * 1024, "image": 3 * MB, "pdf": 3 * MB, "other": -1}
 _INLINE_TOTAL_BYTES = 8 * MB
+_HISTORY_TOKENS = 120_000
 
 
 def inlined(attachments: tuple[Attachment, ...]) -> list[Attachment]:
@@ -31,7 +35,43 @@ def compose(turn: Turn, copies: dict[Path, Path]) -> list[Message]:
         if paths := [f"- {copy}" for file, copy in copies.items() if (file in current) == now]:
             closing += [f"{title}, which Read can open:", *paths]
     # The CLI looks for commands in the last text block only, so the last one is never the caller's.
-    return [*blocks, _text(turn.prompt), _text("\n".join(closing))]
+    before = _outcomes(turn) if turn.session else _transcript(turn)
+    return [*map(_text, before), *blocks, _text(turn.prompt or CARRY_ON), _text("\n".join(closing))]
+
+
+def _outcomes(turn: Turn) -> list[str]:
+    """What became of the proposals that ended the CLI's last turn."""
+    calls = [call for message in turn.history for call in message.calls if call.approval_id]
+    return [f"The outcome of your proposal: {as_text(_described(call))}" for call in calls]
+
+
+def _transcript(turn: Turn) -> list[str]:
+    """With no session, the CLI is told the conversation. JSON keeps a text from passing for a speaker."""
+    lines = [
+        as_text({message.role: part.text} if isinstance(part, Text) else {"you called": _described(part)})
+        for message in turn.history
+        for part in message.parts
+        if isinstance(part, Text | ToolCall)
+    ]
+    return ["\n".join(["The conversation so far, in which you are the assistant:", *lines])] if lines else []
+
+
+def _described(call: ToolCall) -> dict[str, object]:
+    result = outcome_of(call)
+    return {"tool": call.tool, "input": call.input, "error" if result.failed else "result": result.text}
+
+
+def fitted(turn: Turn) -> Turn:
+    """The turn with as much of its history as the CLI can be told at once."""
+    room = _HISTORY_TOKENS
+    for index in reversed(range(len(turn.history))):
+        message = turn.history[index]
+        room -= estimated_tokens(message.text) + sum(
+            estimated_tokens(as_text(_described(c))) for c in message.calls
+        )
+        if room < 0:
+            return replace(turn, history=turn.history[index + 1 :])
+    return turn
 
 
 def _text(text: str) -> Message:
@@ -39,7 +79,7 @@ def _text(text: str) -> Message:
 
 
 def _blocks(attachment: Attachment) -> list[Message]:
-    data = attachment.path.read_bytes()
+    data = attachment.read()
     if attachment.kind == "text":
         text = decode(data)
         body = "(This file is not readable text.)" if text is None else clean(text)

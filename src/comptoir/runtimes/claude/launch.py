@@ -7,9 +7,9 @@ from pathlib import Path
 from comptoir import children
 from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent, CliRights
-from comptoir.errors import Failed
 from comptoir.home import Home
-from comptoir.runtimes.turn import system_prompt
+from comptoir.runtimes.claude import bridge
+from comptoir.runtimes.turn import Turn, agent_folder, system_prompt
 from comptoir.settings import Claude, Settings
 from comptoir.text import decode
 
@@ -51,6 +51,8 @@ class Launch:
     flags: tuple[str, ...]
     system_prompt: str
     persistent: bool
+    tools: str
+    """Our own tools, as MCP lists them."""
     stamp: tuple[int, ...]
     """Changes when the program or the repository's settings do."""
 
@@ -71,12 +73,14 @@ class Launcher:
         self._settings = settings
         self._home = home
 
-    def plan(self, program: str, agent: Agent, caller: Caller, *, persistent: bool) -> Launch:
+    def plan(self, program: str, turn: Turn, *, persistent: bool) -> Launch:
+        agent, caller = turn.agent, turn.caller
         trusted = caller.local or agent.cli.shared_tools
         rights = agent.cli if trusted else _NO_RIGHTS
-        cwd = self._cwd(agent) if trusted else None
+        cwd = agent_folder(agent, self._settings) if trusted else None
         flags = [program, *_FLAGS, *self._permissions(rights, cwd)]
-        watched, prompt = [Path(program)], system_prompt(agent)
+        watched, prompt = [Path(program)], system_prompt(agent, turn.guidance)
+        flags += ["--mcp-config", bridge.CONFIG]
         if cwd and rights.repo_settings:
             flags += self._repo_flags(cwd)
             names = "CLAUDE.md", ".mcp.json", ".claude/settings.json", ".claude/settings.local.json"
@@ -86,18 +90,13 @@ class Launcher:
             prompt += _project_notes(cwd) if cwd else ""
         if agent.cli.model:
             flags.append(f"--model={agent.cli.model}")
+        if turn.reasoning:
+            flags.append(f"--effort={turn.reasoning}")
         if not persistent:
             flags.append("--no-session-persistence")
         stamp = tuple(file.stat().st_mtime_ns if file.exists() else 0 for file in watched)
-        return Launch(agent, caller, rights, cwd, tuple(flags), prompt, persistent, stamp)
-
-    def _cwd(self, agent: Agent) -> Path:
-        cwd = (self._settings.repo / Path(agent.cli.cwd).expanduser()).resolve()
-        if not cwd.is_dir():
-            raise Failed(
-                "bad_agent", f'The cli.cwd of the agent "{agent.id}" is not a folder: {agent.cli.cwd}.'
-            )
-        return cwd
+        tools = bridge.listing(turn.kit.tools.values() if turn.kit else ())
+        return Launch(agent, caller, rights, cwd, tuple(flags), prompt, persistent, tools, stamp)
 
     def _permissions(self, rights: CliRights, cwd: Path | None) -> list[str]:
         tools = [*rights.tools, *(["Skill"] if rights.repo_settings else [])]
@@ -105,7 +104,8 @@ class Launcher:
         denied = ["Read(**/.env*)", f"Edit(/{self._settings.registry_file})", *rights.deny]
         if cwd and self._home.path.is_relative_to(cwd):
             denied += [f"{tool}(/{self._home.path}/**)" for tool in ("Read", "Edit")]
-        allowed = ["--allowedTools", *rights.allow] if rights.allow else []
+        # Our own gate decides on our own tools.
+        allowed = ["--allowedTools", f"mcp__{bridge.SERVER}", *rights.allow]
         return ["--tools", ",".join(tools), "--disallowedTools", *denied, *allowed]
 
     def _repo_flags(self, cwd: Path) -> list[str]:

@@ -4,14 +4,14 @@ import asyncio
 import json
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 from comptoir.children import MARK_VARIABLE, Child
 from comptoir.errors import Failed
+from comptoir.runtimes.claude import bridge
+from comptoir.runtimes.claude.bridge import Message
 from comptoir.tasks import within
 from comptoir.text import MB, one_line
-
-Message = dict[str, Any]
 
 MAX_LINE_BYTES = 64 * MB
 STDERR_TAIL_BYTES = 2000
@@ -25,7 +25,8 @@ class Exited(Failed):
 class CliProcess(asyncio.SubprocessProtocol):
     """A protocol rather than streams: those wait for the pipes to close, which a grandchild can put off."""
 
-    def __init__(self) -> None:
+    def __init__(self, tools: str) -> None:
+        self._tools = tools
         self.child = Child()
         self._inbox: asyncio.Queue[Message | Failed] = asyncio.Queue()
         self._line = bytearray()
@@ -49,7 +50,7 @@ class CliProcess(asyncio.SubprocessProtocol):
         self._stdin = cast(asyncio.WriteTransport, self._transport.get_pipe_transport(STDIN))
         self.child.adopt(self._transport.get_pid())
         # Makes the CLI do now the loading that it would leave for the first prompt.
-        self._control("initialize")
+        self._control("initialize", hooks=bridge.HOOKS)
 
     @property
     def alive(self) -> bool:
@@ -67,6 +68,10 @@ class CliProcess(asyncio.SubprocessProtocol):
     def send(self, message: Message) -> None:
         if not self._stdin.is_closing():
             self._stdin.write(json.dumps(message).encode() + b"\n")
+
+    def respond(self, request: Message, response: Message) -> None:
+        answer = {"subtype": "success", "request_id": request.get("request_id"), "response": response}
+        self.send({"type": "control_response", "response": answer})
 
     async def receive(self) -> Message:
         message = await self._inbox.get()
@@ -128,10 +133,17 @@ class CliProcess(asyncio.SubprocessProtocol):
             message = json.loads(line.decode(errors="replace"))
         except (ValueError, RecursionError):
             return
-        if isinstance(message, dict):
-            if message.get("type") == "result":
-                self._between_turns.set()
-            self._inbox.put_nowait(message)
+        match message:
+            case {"type": "control_request", "request": dict(request)} if response := bridge.handshake(
+                request, self._tools
+            ):
+                self.respond(message, response)
+            case dict():
+                if message.get("type") == "result":
+                    self._between_turns.set()
+                self._inbox.put_nowait(message)
 
-    def _control(self, subtype: str) -> None:
-        self.send({"type": "control_request", "request_id": subtype, "request": {"subtype": subtype}})
+    def _control(self, subtype: str, **fields: object) -> None:
+        self.send(
+            {"type": "control_request", "request_id": subtype, "request": {"subtype": subtype, **fields}}
+        )

@@ -3,8 +3,9 @@
 from comptoir import events
 from comptoir.clock import iso
 from comptoir.errors import Failed
-from comptoir.runtimes.claude.process import Message
+from comptoir.runtimes.claude.bridge import PREFIX, Bridge, Message
 from comptoir.text import one_line, shorten
+from comptoir.toolbox.kit import Kit
 
 MAX_TOOL_OUTPUT_CHARS = 4000
 
@@ -14,13 +15,24 @@ class TranscriptMissing(Failed):
 
 
 class TurnReader:
-    def __init__(self, emit: events.Emit) -> None:
+    def __init__(self, kit: Kit | None, emit: events.Emit) -> None:
         self._emit = emit
-        self._open_calls: dict[str, str] = {}
+        self._bridge = Bridge(kit, emit)
+        self._calls: dict[str, str] = {}
         self._text_streamed = False
         self._api_error: str | None = None
         self._limit: Message | None = None
         self.began = False
+
+    async def serve(self, request: Message) -> Message:
+        self.began = True
+        return await self._bridge.answer(request, self._announce)
+
+    def _announce(self, call: events.ToolCalled) -> None:
+        """A call to one of our tools is seen twice, in either order: in the model's message, and over MCP."""
+        if call.id not in self._calls:
+            self._calls[call.id] = call.tool
+            self._emit(call)
 
     def feed(self, message: Message) -> str | None:
         """Gives the answer once it comes. Unknown messages, and a sub-agent's, are passed over."""
@@ -57,10 +69,10 @@ class TurnReader:
     def _block(self, block: object) -> None:
         match block:
             case {"type": "tool_use", "id": str(id), "name": str(name), "input": arguments}:
-                self._open_calls[id] = name
-                self._emit(events.ToolCalled(id, name, arguments))
-            case {"type": "tool_result", "tool_use_id": str(id), **rest} if id in self._open_calls:
-                tool = self._open_calls.pop(id)
+                self._announce(events.ToolCalled(id, name.removeprefix(PREFIX), arguments))
+            case {"type": "tool_result", "tool_use_id": str(id), **rest}:
+                if (tool := self._calls.get(id)) is None or id in self._bridge.served:
+                    return
                 output = shorten(_plain(rest.get("content")), MAX_TOOL_OUTPUT_CHARS)
                 self._emit(
                     events.ToolFailed(id, output) if rest.get("is_error") else events.ToolReturned(id, output)

@@ -4,19 +4,19 @@ import asyncio
 from contextlib import suppress
 
 from comptoir import events
-from comptoir.access.caller import OWNER, Caller
-from comptoir.agents.agent import Agent
+from comptoir.access.caller import Caller
 from comptoir.errors import ComptoirError, Failed, Forbidden, Invalid
 from comptoir.home import Home
-from comptoir.runtimes.claude.content import compose, inlined
+from comptoir.runtimes.claude.bridge import Message
+from comptoir.runtimes.claude.content import compose, fitted, inlined
 from comptoir.runtimes.claude.launch import Launch, Launcher, environment
 from comptoir.runtimes.claude.pool import Pool
-from comptoir.runtimes.claude.process import Exited, Message
+from comptoir.runtimes.claude.process import Exited
 from comptoir.runtimes.claude.protocol import TranscriptMissing, TurnReader
 from comptoir.runtimes.claude.status import CliMonitor
 from comptoir.runtimes.claude.worker import Worker, Workers, transcript_folder
 from comptoir.runtimes.queue import Queue
-from comptoir.runtimes.turn import SessionPlace, Turn
+from comptoir.runtimes.turn import HISTORY_CUT, SessionPlace, Turn
 from comptoir.settings import Settings
 from comptoir.tasks import uninterrupted
 
@@ -29,6 +29,7 @@ STARTED_AFRESH = (
 
 class ClaudeRuntime:
     name = "claude-cli"
+    remembers = True
 
     def __init__(self, settings: Settings, home: Home) -> None:
         self.queue = Queue(settings.claude.concurrency, settings.claude.queue)
@@ -41,9 +42,10 @@ class ClaudeRuntime:
     async def open(self) -> None:
         await asyncio.to_thread(self._workers.reap)
 
-    async def warm_up(self, agent: Agent) -> None:
+    async def warm_up(self, turn: Turn) -> None:
+        """Spawns a process for a new session whose first turn is like this one."""
         with suppress(ComptoirError):
-            self.pool.spawn_ahead(await self._plan(agent, OWNER, persistent=True))
+            self.pool.spawn_ahead(await self._plan(turn, persistent=True))
 
     async def close(self) -> None:
         await self.pool.close()
@@ -58,8 +60,12 @@ class ClaudeRuntime:
         status = await self.monitor.status()
         return None if status.program else status.problem
 
+    def offers(self, model: str) -> bool:
+        """The CLI's model is the agent's choice, in `cli.model`."""
+        return False
+
     async def check(self, turn: Turn) -> None:
-        launch = await self._plan(turn.agent, turn.caller, persistent=turn.session is not None)
+        launch = await self._plan(turn, persistent=turn.session is not None)
         inline = inlined(turn.attachments)
         if not launch.reads_files and (unread := [a.name for a in turn.attachments if a not in inline]):
             message = (
@@ -68,10 +74,13 @@ class ClaudeRuntime:
             raise Invalid("attachment_unsupported", message)
 
     async def run(self, turn: Turn, emit: events.Emit) -> str:
-        launch = await self._plan(turn.agent, turn.caller, persistent=turn.session is not None)
+        launch = await self._plan(turn, persistent=turn.session is not None)
+        if not turn.session and (shorter := fitted(turn)) is not turn:
+            turn = shorter
+            emit(events.ContextLost(HISTORY_CUT))
         resuming = turn.session if turn.session and turn.session.number > 1 else None
         if worker := await self.pool.take(launch, turn.session):
-            reader = TurnReader(emit)
+            reader = TurnReader(turn.kit, emit)
             try:
                 return await self._converse(worker, turn, reader)
             except Exited:
@@ -80,22 +89,24 @@ class ClaudeRuntime:
                     raise
         if resuming and self._workers.transcripts.current(transcript_folder(resuming)):
             with suppress(TranscriptMissing):
-                return await self._converse(await self._start(launch, resuming), turn, TurnReader(emit))
+                return await self._converse(
+                    await self._start(launch, resuming), turn, TurnReader(turn.kit, emit)
+                )
         if resuming:
             emit(events.ContextLost(STARTED_AFRESH))
-        return await self._converse(await self._start(launch, None), turn, TurnReader(emit))
+        return await self._converse(await self._start(launch, None), turn, TurnReader(turn.kit, emit))
 
     async def forget(self, session: SessionPlace) -> None:
         await self.pool.release(session.id)
         if id := self._workers.transcripts.current(transcript_folder(session)):
             await asyncio.to_thread(self._workers.transcripts.collect, None, [id])
 
-    async def _plan(self, agent: Agent, caller: Caller, *, persistent: bool) -> Launch:
+    async def _plan(self, turn: Turn, *, persistent: bool) -> Launch:
         status = await self.monitor.status()
         if problem := status.problem:
             raise problem
         assert status.program
-        return self._launcher.plan(status.program, agent, caller, persistent=persistent)
+        return self._launcher.plan(status.program, turn, persistent=persistent)
 
     async def _start(self, launch: Launch, resume: SessionPlace | None) -> Worker:
         starting = asyncio.ensure_future(self._workers.start(launch, resume))
@@ -117,6 +128,8 @@ class ClaudeRuntime:
                 message = await worker.process.receive()
                 if message.get("type") in {"system", "result"} and not message.get("startup_failure_reason"):
                     worker.saw(message.get("session_id"))
+                if message.get("type") == "control_request":
+                    worker.process.respond(message, await reader.serve(message.get("request", {})))
                 answer = reader.feed(message)
         except BaseException as error:
             if isinstance(error, Failed) and error.code == "cli_signed_out":

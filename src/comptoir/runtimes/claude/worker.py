@@ -37,12 +37,14 @@ class Worker:
     def show_attachments(self, turn: Turn) -> dict[Path, Path]:
         """Copies in the conversation's files that are not yet where the agent can read; gives each copy."""
         stored = [attachment.path for attachment in turn.attachments]
+        unstored = {attachment.path: attachment.content for attachment in turn.attachments}
         if turn.session and not self.shown:
             stored = [turn.session.attachments.path / name for name in turn.session.attachments.names()]
         copies = {file: self.scratch / "attachments" / file.parent.name / file.name for file in stored}
         for file, copy in copies.items():
             copy.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(file, copy)
+            content = unstored.get(file)
+            copy.write_bytes(file.read_bytes() if content is None else content)
         self.shown.update(copies)
         return copies
 
@@ -96,7 +98,7 @@ class Workers:
     def _prepare(self, launch: Launch, resume: SessionPlace | None) -> tuple[Worker, list[str]]:
         earlier = resume and self.transcripts.current(transcript_folder(resume))
         id = earlier or str(uuid.uuid4())
-        worker = Worker(launch, CliProcess(), [id], self._scratch / id, resumed=bool(earlier))
+        worker = Worker(launch, CliProcess(launch.tools), [id], self._scratch / id, resumed=bool(earlier))
         self._scratch.mkdir(mode=0o700, exist_ok=True)
         if self._scratch.lstat().st_uid != os.getuid():
             raise Failed("cli_broken", f"The folder {self._scratch} belongs to another user. Remove it.")

@@ -1,0 +1,167 @@
+"""API keys. Only a hash is stored. It is looked up at each request, so a revocation counts at once."""
+
+import hashlib
+import re
+import secrets
+import time
+from dataclasses import replace
+from typing import Annotated
+
+import sqlalchemy as sa
+from pydantic import AfterValidator, Field
+
+from comptoir.access import audit, projects, scopes
+from comptoir.access.caller import Caller, Role
+from comptoir.clock import iso
+from comptoir.errors import Conflict, Forbidden, Invalid, NotFound, Unauthorized
+from comptoir.shapes import Body, Dollars, GivenMoment, Moment, Name, View
+from comptoir.store.database import metadata
+from comptoir.store.paging import Page, fetch_page
+from comptoir.text import shorten
+
+PREFIX = "ck_live_"
+
+Scope = Annotated[str, AfterValidator(scopes.valid)]
+
+keys = sa.Table(
+    "keys",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    projects.project_column(),
+    sa.Column("hash", sa.Text, nullable=False, unique=True),
+    sa.Column("hint", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("scopes", sa.JSON, nullable=False),
+    sa.Column("role", sa.Text, nullable=False),
+    sa.Column("rate", sa.Integer),
+    sa.Column("budget_usd", sa.Double),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("expires_at", sa.Double),
+    sa.Column("revoked_at", sa.Double),
+    sa.Index(None, "project", "created_at", "id"),
+)
+_BY_HASH = (
+    sa.select(keys, projects.projects.c.budget_usd.label("project_budget_usd"))
+    .join(projects.projects)
+    .where(keys.c.hash == sa.bindparam("hash"))
+)
+
+
+class Key(View):
+    id: str
+    project: str
+    name: str
+    hint: str = Field(description="The key's last characters.")
+    scopes: list[str]
+    role: Role
+    rate: int | None
+    budget_usd: float | None
+    created_at: Moment
+    expires_at: Moment | None
+    revoked_at: Moment | None
+
+
+class KeyChanges(Body):
+    name: Name = ""
+    rate: int | None = Field(None, ge=1, le=10**9, description="Turns a minute, in place of the setting.")
+    budget_usd: Dollars | None = Field(None, description="For each calendar month, in UTC.")
+    expires_at: GivenMoment | None = None
+
+
+class NewKey(KeyChanges):
+    scopes: list[Scope] = Field(min_length=1, max_length=100)
+    project: Name | None = None
+    role: Role | None = None
+
+
+def generate() -> str:
+    return PREFIX + secrets.token_hex(24)
+
+
+def create(connection: sa.Connection, by: Caller, new: NewKey, secret: str) -> Key:
+    if not re.fullmatch(r"[!-~]{16,512}", secret):
+        raise Invalid("invalid_key", "A key has 16 to 512 ASCII characters, with no space.")
+    if new.expires_at is not None and new.expires_at <= time.time():
+        raise Invalid("invalid_request", f"The expiry, {iso(new.expires_at)}, is already past.")
+    project = projects.get(connection, new.project or by.project).id
+    role = "admin" if scopes.ADMIN in new.scopes and new.role != "owner" else new.role or "member"
+    id = f"key_{secrets.token_hex(6)}"
+    made = {
+        "id": id,
+        "project": project,
+        "role": role,
+        "scopes": sorted(set(new.scopes)),
+        "created_at": time.time(),
+    }
+    try:
+        connection.execute(keys.insert(), dict(new) | made | {"hash": _hash(secret), "hint": secret[-4:]})
+    except sa.exc.IntegrityError:
+        raise Conflict("key_exists", "This key is already known.") from None
+    audit.record(connection, replace(by, project=project), "key.create", id, scopes=made["scopes"], role=role)
+    return get(connection, id)
+
+
+def first_admin(connection: sa.Connection, by: Caller) -> str | None:
+    """Makes an admin key, unless one is still in force."""
+    live = keys.c.revoked_at.is_(None), sa.func.coalesce(keys.c.expires_at > time.time(), True)
+    if any(scopes.ADMIN in held for held in connection.scalars(sa.select(keys.c.scopes).where(*live))):
+        return None
+    create(connection, by, NewKey(name="admin", scopes=[scopes.ADMIN]), secret := generate())
+    return secret
+
+
+def id_of(connection: sa.Connection, secret: str) -> str | None:
+    key = connection.execute(_BY_HASH, {"hash": _hash(secret)}).first()
+    return key.id if key else None
+
+
+def get(connection: sa.Connection, id: str) -> Key:
+    if (row := connection.execute(keys.select().where(keys.c.id == id)).mappings().first()) is None:
+        raise NotFound(
+            "unknown_key", f'There is no key "{shorten(id, 16)}". Give its id, as the list shows it.'
+        )
+    return Key(**row)
+
+
+def page(connection: sa.Connection, project: str | None, limit: int, cursor: str | None) -> Page[Key]:
+    """A `project` of None stands for all."""
+    query = keys.select().where(keys.c.project == project) if project else keys.select()
+    return fetch_page(connection, query, (keys.c.created_at, keys.c.id), limit, cursor).of(Key)
+
+
+def change(connection: sa.Connection, by: Caller, id: str, changes: KeyChanges) -> Key:
+    by = replace(by, project=get(connection, id).project)
+    if values := changes.model_dump(exclude_unset=True):
+        connection.execute(keys.update().where(keys.c.id == id), values)
+        audit.record(
+            connection, by, "key.update", id, **changes.model_dump(exclude_unset=True, by_alias=True)
+        )
+    return get(connection, id)
+
+
+def revoke(connection: sa.Connection, by: Caller, id: str) -> Key:
+    if (key := get(connection, id)).revoked_at is None:
+        connection.execute(keys.update().where(keys.c.id == id), {"revoked_at": time.time()})
+        audit.record(connection, replace(by, project=key.project), "key.revoke", id)
+    return get(connection, id)
+
+
+def identify(connection: sa.Connection, secret: str, project: str | None) -> Caller:
+    """`project` is the one that the request names, if any."""
+    if (key := connection.execute(_BY_HASH, {"hash": _hash(secret)}).first()) is None:
+        raise Unauthorized("invalid_key", "This key is not known. `comptoir keys create` makes one.")
+    if key.revoked_at is not None:
+        raise Unauthorized("key_revoked", "This key was revoked.")
+    if key.expires_at is not None and key.expires_at <= time.time():
+        raise Unauthorized("key_expired", f"This key expired at {iso(key.expires_at)}.")
+    limits = {"rate": key.rate, "budget_usd": key.budget_usd, "project_budget_usd": key.project_budget_usd}
+    caller = Caller(key.project, frozenset(key.scopes), key.role, key.id, **limits)
+    if not project or project == caller.project:
+        return caller
+    if caller.lacks(scopes.ADMIN):
+        raise Forbidden("wrong_project", f'This key is bound to the project "{caller.project}".')
+    return replace(caller, project=project, project_budget_usd=projects.get(connection, project).budget_usd)
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()

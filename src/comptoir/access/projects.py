@@ -1,0 +1,86 @@
+"""Projects: each has its own keys, agents and data, which go when it does."""
+
+import time
+from typing import Annotated, Any
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from comptoir.access import audit
+from comptoir.access.caller import DEFAULT_PROJECT, Caller
+from comptoir.errors import Conflict, NotFound
+from comptoir.shapes import Body, Dollars, Moment, Name, View
+from comptoir.store.database import metadata
+from comptoir.store.paging import Page, fetch_page
+from comptoir.text import shorten
+
+projects = sa.Table(
+    "projects",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("budget_usd", sa.Double),
+    sa.Column("created_at", sa.Double, nullable=False),
+)
+
+
+def project_column(**options: Any) -> sa.Column[str]:
+    return sa.Column(
+        "project", sa.Text, sa.ForeignKey(projects.c.id, ondelete="CASCADE"), nullable=False, **options
+    )
+
+
+class Project(View):
+    id: str
+    name: str
+    budget_usd: float | None
+    created_at: Moment
+
+
+class ProjectChanges(Body):
+    name: Name = ""
+    budget_usd: Dollars | None = Field(None, description="For each calendar month, in UTC. Null removes it.")
+
+
+class NewProject(ProjectChanges):
+    id: Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*$", max_length=64)]
+
+
+def get(connection: sa.Connection, id: str) -> Project:
+    if (row := connection.execute(projects.select().where(projects.c.id == id)).mappings().first()) is None:
+        raise NotFound("unknown_project", f'There is no project "{shorten(id, 64)}".')
+    return Project(**row)
+
+
+def page(connection: sa.Connection, limit: int, cursor: str | None) -> Page[Project]:
+    return fetch_page(
+        connection, projects.select(), (projects.c.created_at, projects.c.id), limit, cursor
+    ).of(Project)
+
+
+def create(connection: sa.Connection, by: Caller, new: NewProject) -> Project:
+    try:
+        connection.execute(
+            projects.insert(), dict(new) | {"name": new.name or new.id, "created_at": time.time()}
+        )
+    except sa.exc.IntegrityError:
+        raise Conflict("project_exists", f'The project "{new.id}" already exists.') from None
+    audit.record(connection, by, "project.create", new.id)
+    return get(connection, new.id)
+
+
+def change(connection: sa.Connection, by: Caller, id: str, changes: ProjectChanges) -> Project:
+    get(connection, id)
+    if values := changes.model_dump(exclude_unset=True):
+        connection.execute(projects.update().where(projects.c.id == id), values)
+        audit.record(
+            connection, by, "project.update", id, **changes.model_dump(exclude_unset=True, by_alias=True)
+        )
+    return get(connection, id)
+
+
+def delete(connection: sa.Connection, by: Caller, id: str) -> None:
+    if get(connection, id).id == DEFAULT_PROJECT:
+        raise Conflict("default_project", "The default project cannot be deleted.")
+    connection.execute(projects.delete().where(projects.c.id == id))
+    audit.record(connection, by, "project.delete", id)

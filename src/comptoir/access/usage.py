@@ -1,0 +1,116 @@
+"""What turns used, summed by key, agent and day, and the monthly budgets that rest on it."""
+
+import time
+from dataclasses import asdict, dataclass
+from datetime import UTC, date, datetime
+from typing import Annotated
+
+import sqlalchemy as sa
+from pydantic import Field, PlainSerializer
+
+from comptoir.access.caller import OWNER, Caller
+from comptoir.clock import iso
+from comptoir.errors import OverBudget
+from comptoir.shapes import View
+from comptoir.store.database import metadata
+from comptoir.store.paging import Page, fetch_page
+
+DAY_SECONDS = 86_400
+_COUNTS = ("turns", "failures", "unpriced", "input_tokens", "output_tokens", "duration_ms")
+_SUMMED = (*_COUNTS, "cost_usd")
+
+# Not tied to `projects`: money that was spent stays on record, and still counts against its key.
+usage = sa.Table(
+    "usage",
+    metadata,
+    sa.Column("project", sa.Text, primary_key=True),
+    sa.Column("day", sa.Double, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("agent", sa.Text, primary_key=True),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in _COUNTS),
+    sa.Column("cost_usd", sa.Double, nullable=False),
+    sa.Index(None, "key", "day"),
+)
+_ADD = sa.text(
+    f"INSERT INTO usage ({', '.join(usage.c.keys())}) VALUES (:{', :'.join(usage.c.keys())}) "
+    "ON CONFLICT (project, day, key, agent) DO UPDATE SET "
+    + ", ".join(f"{name} = usage.{name} + excluded.{name}" for name in _SUMMED)
+)
+
+
+@dataclass(frozen=True)
+class Used:
+    failures: int
+    input_tokens: int
+    output_tokens: int
+    duration_ms: int
+    cost_usd: float | None
+
+
+class UsageTotal(View):
+    turns: int
+    failures: int
+    unpriced: int = Field(description="Turns of unknown cost, which `costUsd` leaves out.")
+    input_tokens: int
+    output_tokens: int
+    duration_ms: int
+    cost_usd: Annotated[float, PlainSerializer(lambda cost: round(cost, 8), float)]
+
+
+class UsageRow(UsageTotal):
+    day: Annotated[float, PlainSerializer(lambda seconds: iso(seconds)[:10], str)]
+    key: str
+    agent: str
+
+
+def add(connection: sa.Connection, caller: Caller, agent: str, used: Used) -> None:
+    where = {"project": caller.project, "day": time.time() // DAY_SECONDS * DAY_SECONDS, "key": caller.id}
+    counts = {"turns": 1, "unpriced": int(used.cost_usd is None), "cost_usd": used.cost_usd or 0}
+    connection.execute(_ADD, asdict(used) | where | counts | {"agent": agent})
+
+
+def month_start() -> float:
+    return _midnight(datetime.now(UTC).replace(day=1))
+
+
+def _midnight(day: date) -> float:
+    return datetime(day.year, day.month, day.day, tzinfo=UTC).timestamp()
+
+
+def check_budgets(connection: sa.Connection, caller: Caller) -> None:
+    # The owner's own turns are mostly a subscription's, whose cost is only notional.
+    in_project = (usage.c.project == caller.project) & (usage.c.key != OWNER.id)
+    for holder, budget, rows in (
+        ("This key", caller.budget_usd, usage.c.key == caller.id),
+        (f'The project "{caller.project}"', caller.project_budget_usd, in_project),
+    ):
+        if budget is not None:
+            query = sa.select(sa.func.sum(usage.c.cost_usd)).where(rows, usage.c.day >= month_start())
+            if (spent := connection.scalar(query) or 0) >= budget:
+                message = f"{holder} has spent ${spent:.4g} of its monthly budget of ${budget:g}."
+                raise OverBudget("over_budget", message)
+
+
+@dataclass(frozen=True)
+class Period:
+    """A project's days, both ends included. It starts by default with this month."""
+
+    project: str
+    since: date | None = None
+    until: date | None = None
+
+    @property
+    def rows(self) -> sa.ColumnElement[bool]:
+        days = _midnight(self.since) if self.since else month_start(), _midnight(self.until or date.max)
+        return (usage.c.project == self.project) & usage.c.day.between(*days)
+
+
+def page(connection: sa.Connection, period: Period, limit: int, cursor: str | None) -> Page[UsageRow]:
+    place = (usage.c.key + "/" + usage.c.agent).label("place")
+    query = sa.select(usage, place).where(period.rows)
+    return fetch_page(connection, query, (usage.c.day, place), limit, cursor).of(UsageRow)
+
+
+def total_of(connection: sa.Connection, period: Period) -> UsageTotal:
+    sums = sa.select(*(sa.func.coalesce(sa.func.sum(usage.c[name]), 0).label(name) for name in _SUMMED))
+    return UsageTotal(**connection.execute(sums.where(period.rows)).mappings().one())

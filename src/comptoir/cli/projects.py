@@ -1,0 +1,101 @@
+"""`comptoir projects`, `comptoir usage` and `comptoir audit`."""
+
+import json
+from datetime import datetime
+from typing import Annotated
+
+import typer
+
+from comptoir.cli.local import Budget, Project, every, given, show, store
+from comptoir.cli.output import AsJson, print_json, print_table, say
+
+app = typer.Typer(no_args_is_help=True, help="Make, list, change and delete projects.")
+
+_DAY = ["%Y-%m-%d"]
+
+
+@app.command()
+def create(id: str, name: str | None = None, budget: Budget = None) -> None:
+    """Make a project."""
+    from comptoir.access import projects
+    from comptoir.shapes import checked
+
+    new = checked(projects.NewProject, given(id=id, name=name, budgetUsd=budget))
+    with store() as (database, owner):
+        say(f"created {database.transact(projects.create, owner, new).id}")
+
+
+@app.command("list")
+def list_projects(as_json: AsJson = False) -> None:
+    """List projects."""
+    from comptoir.access import projects
+
+    with store() as (database, _):
+        found = list(every(database, projects.page))
+    show(
+        "projects",
+        found,
+        {"id": "PROJECT", "name": "NAME", "budgetUsd": "BUDGET", "createdAt": "CREATED"},
+        as_json,
+    )
+
+
+@app.command("set")
+def change(id: str, name: str | None = None, budget: Budget = None) -> None:
+    """Change a project's name or budget."""
+    from comptoir.access import projects
+    from comptoir.shapes import checked
+
+    changes = checked(projects.ProjectChanges, given(name=name, budgetUsd=budget))
+    with store() as (database, owner):
+        say(f"changed {database.transact(projects.change, owner, id, changes).id}")
+
+
+@app.command()
+def rm(id: str, yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False) -> None:
+    """Delete a project, with its keys, agents and data."""
+    from comptoir.access import projects
+
+    with store() as (database, owner):
+        database.transact(projects.get, id)
+        if not yes:
+            typer.confirm(f'Delete "{id}" and all that it holds?', abort=True)
+        database.transact(projects.delete, owner, id)
+    say(f"deleted {id}")
+
+
+def usage(
+    project: Project = "default",
+    since: Annotated[
+        datetime | None, typer.Option("--from", formats=_DAY, help="Default: the first of the month.")
+    ] = None,
+    until: Annotated[datetime | None, typer.Option("--to", formats=_DAY)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show turns, tokens and cost, by day, key and agent."""
+    from comptoir.access.usage import Period, page, total_of
+
+    with store(project) as (database, _):
+        period = Period(project, since, until)
+        rows, total = list(every(database, page, period)), database.transact(total_of, period)
+    columns = {"day": "DAY", "key": "KEY", "agent": "AGENT", "turns": "TURNS", "failures": "FAILED"}
+    show("usage", rows, columns | {"inputTokens": "IN", "outputTokens": "OUT", "costUsd": "DOLLARS"}, as_json)
+    unpriced = f", without {total.unpriced} of unknown cost" if total.unpriced else ""
+    say(f"total: {total.turns} turns, ${total.cost_usd:.4f}{unpriced}", aside=True)
+
+
+def audit(
+    project: Project = "default", limit: Annotated[int, typer.Option(min=1)] = 100, as_json: AsJson = False
+) -> None:
+    """Show the latest admin changes, and the tools that acted."""
+    from comptoir.access.audit import page
+
+    with store(project) as (database, _):
+        entries = [entry.model_dump() for entry in database.transact(page, project, limit, None).items]
+    if as_json:
+        return print_json({"ok": True, "entries": entries})
+    rows = (
+        (e["at"], e["actor"], e["action"], e["target"], json.dumps(e["detail"], ensure_ascii=False))
+        for e in entries
+    )
+    return print_table(("AT", "BY", "ACTION", "TARGET", "DETAIL"), rows)

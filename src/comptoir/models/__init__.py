@@ -1,0 +1,1 @@
+"""Language models: which ones there are, and how one is called and priced."""

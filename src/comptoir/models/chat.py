@@ -1,0 +1,132 @@
+"""One model, called one step at a time. Each step is priced, and each failure named."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic_ai import direct, exceptions, messages
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.settings import ModelSettings
+from pydantic_ai.usage import RequestUsage
+
+from comptoir import events
+from comptoir.attachments import Attachment
+from comptoir.errors import Failed
+from comptoir.models.prices import Tariff
+from comptoir.models.providers import connect
+from comptoir.settings import Model
+from comptoir.text import estimated_tokens, one_line
+
+UNKNOWN_WINDOW = 32_768
+
+_CAUSES: list[tuple[type[Exception], str, str]] = [
+    (exceptions.ModelContextWindowExceededError, "context_too_long", "cannot take so long a request"),
+    (exceptions.ModelAuthenticationError, "model_unauthorized", "refused its API key"),
+    (exceptions.ModelQuotaExceededError, "model_rate_limited", "is out of quota"),
+    (exceptions.ModelRateLimitError, "model_rate_limited", "is rate-limited"),
+    (exceptions.ModelTimeoutError, "model_timeout", "did not answer in time"),
+    (exceptions.ModelConnectionError, "model_unreachable", "could not be reached, or cut its answer"),
+    (exceptions.ModelEmptyResponseError, "empty_answer", "gave an empty answer"),
+    (Exception, "model_failed", "failed"),
+]
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[messages.ModelMessage]
+    parameters: ModelRequestParameters
+    tokens: int
+    """An estimate of its size."""
+    reasoning: Literal["low", "medium", "high"] | None = None
+    stream: bool = False
+
+
+class Chat:
+    def __init__(self, name: str, config: Model) -> None:
+        self.name = name
+        self.tariff = Tariff(config)
+        self._connection = connect(name, config)
+        self._profile = self._connection.backend.profile
+        self.window = config.context_window or self._profile.get("context_window") or UNKNOWN_WINDOW
+        self.answer_tokens = config.max_tokens or min(4096, self.window // 4)
+        self.calls_tools = config.tools
+
+    def takes(self, attachment: Attachment) -> bool:
+        """Whether it can be given the file as it is."""
+        if attachment.kind == "image":
+            return self._profile.get("supports_image_input", True)
+        return attachment.kind == "pdf" and self._connection.takes_pdf
+
+    async def step(self, request: Request, emit: events.Emit) -> messages.ModelResponse:
+        settings = ModelSettings(thinking=request.reasoning) if request.reasoning else None
+        written: list[str] = []
+        usage = RequestUsage()
+        try:
+            if request.stream or self._connection.must_stream:
+                response = await self._streamed(request, settings, emit, written)
+            else:
+                response = await direct.model_request(
+                    self._connection.backend,
+                    request.messages,
+                    model_settings=settings,
+                    model_request_parameters=request.parameters,
+                )
+                for part in response.parts:
+                    _tell(part, emit, written)
+            usage = response.usage
+            written += (call.args_as_json_str() for call in response.tool_calls)
+        except exceptions.AgentRunError as error:
+            raise self._failure(error) from None
+        finally:
+            # A provider bills an answer that was cut short, and some servers never report usage.
+            if written and not usage.total_tokens:
+                usage = RequestUsage(
+                    input_tokens=request.tokens, output_tokens=estimated_tokens("".join(written))
+                )
+            cost = self.tariff.cost(usage) if usage.total_tokens else 0.0
+            emit(events.Spent(self.name, usage.input_tokens, usage.output_tokens, cost))
+        if response.finish_reason in {"content_filter", "error"}:
+            raise Failed(
+                "model_failed", f'The model "{self.name}" stopped its answer ({response.finish_reason}).'
+            )
+        return response
+
+    async def close(self) -> None:
+        await self._connection.close()
+
+    async def _streamed(
+        self, request: Request, settings: ModelSettings | None, emit: events.Emit, written: list[str]
+    ) -> messages.ModelResponse:
+        async with direct.model_request_stream(
+            self._connection.backend,
+            request.messages,
+            model_settings=settings,
+            model_request_parameters=request.parameters,
+        ) as stream:
+            async for event in stream:
+                if isinstance(event, messages.PartDeltaEvent):
+                    _tell(event.delta, emit, written)
+                elif isinstance(event, messages.PartStartEvent):
+                    _tell(event.part, emit, written)
+            return stream.get()
+
+    def _failure(self, error: exceptions.AgentRunError) -> Failed:
+        code, what = next((code, what) for kind, code, what in _CAUSES if isinstance(error, kind))
+        said: object = getattr(error, "body", None) or error.message
+        while isinstance(said, dict) and (inner := said.get("error") or said.get("message")):
+            said = inner
+        status = f" (HTTP {error.status_code})" if isinstance(error, exceptions.ModelHTTPError) else ""
+        return Failed(code, f'The model "{self.name}" {what}{status}: {one_line(str(said), 500)}')
+
+
+def _tell(piece: object, emit: events.Emit, written: list[str]) -> None:
+    match piece:
+        case messages.TextPartDelta(content_delta=text) | messages.TextPart(content=text) if text:
+            emit(events.TextDelta(text))
+        case messages.ThinkingPartDelta(content_delta=str(text)) | messages.ThinkingPart(content=text) if (
+            text
+        ):
+            emit(events.ReasoningDelta(text))
+        case _:
+            return
+    written.append(text)

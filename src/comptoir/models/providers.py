@@ -1,0 +1,90 @@
+"""Builds the SDK client for a model. Each SDK is imported only if a model needs it."""
+
+import os
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Any, cast
+
+import httpx2
+from pydantic_ai.models import Model as Backend
+from pydantic_ai.profiles import ModelProfile
+from pydantic_ai.settings import ModelSettings
+
+from comptoir.errors import Failed
+from comptoir.settings import KEY_VARIABLES, Model
+
+
+@dataclass(frozen=True)
+class Connection:
+    backend: Backend
+    close: Callable[[], Awaitable[None]]
+    takes_pdf: bool
+    must_stream: bool
+
+
+def connect(name: str, config: Model) -> Connection:
+    options = {
+        "api_key": _key(name, config),
+        "base_url": config.base_url,
+        "max_retries": config.retries,
+        "timeout": httpx2.Timeout(config.timeout_seconds, connect=10),
+    }
+    stated = {"supports_thinking": config.reasoning, "supports_image_input": config.images}
+    profile = {fact: value for fact, value in stated.items() if value is not None}
+    settings = ModelSettings(max_tokens=config.max_tokens) if config.max_tokens else ModelSettings()
+    build = _anthropic if config.provider == "anthropic" else _openai
+    return build(config, options, profile, settings)
+
+
+def _key(name: str, config: Model) -> str:
+    if config.api_key:
+        return config.api_key.get_secret_value()
+    # The provider's usual variable is its key, which another server must not be shown.
+    if config.base_url:
+        return "none"
+    variable = KEY_VARIABLES[config.provider]
+    if key := os.environ.get(variable):
+        return key
+    raise Failed("no_model", f'The model "{name}" has no key. Set models.{name}.api_key or {variable}.')
+
+
+def _anthropic(
+    config: Model, options: dict[str, Any], profile: dict[str, bool], settings: ModelSettings
+) -> Connection:
+    import anthropic
+    from pydantic_ai.models.anthropic import AnthropicModel
+    from pydantic_ai.providers.anthropic import AnthropicProvider
+
+    client = anthropic.AsyncAnthropic(**options)
+    provider = AnthropicProvider(anthropic_client=client)
+    backend = AnthropicModel(
+        config.model, provider=provider, profile=cast(ModelProfile, profile), settings=settings
+    )
+    # Anthropic drops a long request that is not streamed.
+    return Connection(backend, client.close, takes_pdf=True, must_stream=True)
+
+
+def _openai(
+    config: Model, options: dict[str, Any], profile: dict[str, bool], settings: ModelSettings
+) -> Connection:
+    import openai
+    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    # aiohttp takes about half the CPU of the SDK's default transport.
+    client = openai.AsyncOpenAI(**options, http_client=openai.DefaultAioHttpClient())
+    elsewhere = bool(config.base_url or os.environ.get("OPENAI_BASE_URL"))
+    # OpenAI's recent models can reason and call tools together only on its Responses API.
+    if (config.api or ("chat" if elsewhere else "responses")) == "responses":
+        private = cast(ModelSettings, {**settings, "openai_store": False})
+        provider = OpenAIProvider(openai_client=client)
+        responses = OpenAIResponsesModel(
+            config.model, provider=provider, profile=cast(ModelProfile, profile), settings=private
+        )
+        return Connection(responses, client.close, takes_pdf=True, must_stream=False)
+    # Without this, a stream that a proxy cut short would pass for a whole answer.
+    strict = cast(ModelProfile, profile | {"openai_chat_streaming_requires_finish_reason": True})
+    compatible = OpenAICompatibleProvider("compatible", openai_client=client)
+    chat = OpenAIChatModel(config.model, provider=compatible, profile=strict, settings=settings)
+    return Connection(chat, client.close, takes_pdf=False, must_stream=False)

@@ -1,0 +1,160 @@
+"""Turns a conversation into the messages that a model is sent, within its context window."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from pydantic_ai import messages as wire
+
+from comptoir.attachments import Attachment
+from comptoir.models.chat import Chat
+from comptoir.reply import Message, Step, Text, ToolCall
+from comptoir.runtimes.model.attached import inline_chars, text_of
+from comptoir.runtimes.turn import CARRY_ON, Turn
+from comptoir.text import estimated_tokens, is_blank
+from comptoir.toolbox.kit import Result, as_text, outcome_of
+
+IMAGE_TOKENS = 1600
+PDF_BYTES_PER_TOKEN = 50
+
+
+@dataclass
+class Exchange:
+    """A user's message and all that answered it. History is cut only between two exchanges."""
+
+    messages: list[wire.ModelMessage] = field(default_factory=list)
+    tokens: int = 0
+
+    def add_step(self, response: wire.ModelResponse, results: Sequence[Result]) -> None:
+        self.messages.append(response)
+        returns = [
+            wire.ToolReturnPart(
+                call.tool_name,
+                result.text,
+                call.tool_call_id,
+                outcome="failed" if result.failed else "success",
+            )
+            for call, result in zip(response.tool_calls, results, strict=True)
+        ]
+        if returns:
+            self.messages.append(wire.ModelRequest(returns))
+        texts = (
+            response.text or "",
+            *(as_text(c.args) for c in response.tool_calls),
+            *(r.text for r in results),
+        )
+        self.tokens += sum(estimated_tokens(text) + 4 for text in texts)
+
+
+class Context:
+    """Reads attachments, so build it on a thread if the conversation has any."""
+
+    def __init__(self, chat: Chat, turn: Turn, reserved: int) -> None:
+        """`reserved` counts the tokens of the instructions and the tools."""
+        self._chat = chat
+        self._reserved = reserved
+        self._room = chat.window - chat.answer_tokens - reserved
+        self._exchanges: list[Exchange] = []
+        self.was_cut = False
+        used = 0
+        for conversation in _exchanges_backwards(turn):
+            exchange = self._exchange(conversation)
+            if (used := used + exchange.tokens) > self._room and self._exchanges:
+                self.was_cut = True
+                break
+            self._exchanges.append(exchange)
+        self._exchanges.reverse()
+
+    @property
+    def current(self) -> Exchange:
+        return self._exchanges[-1]
+
+    @property
+    def tokens(self) -> int:
+        return self._reserved + sum(exchange.tokens for exchange in self._exchanges)
+
+    def messages(self) -> list[wire.ModelMessage]:
+        """Drops older exchanges as the current one grows."""
+        excess = self.tokens - self._reserved - self._room
+        while excess > 0 and len(self._exchanges) > 1:
+            excess -= self._exchanges.pop(0).tokens
+            self.was_cut = True
+        return [message for exchange in self._exchanges for message in exchange.messages]
+
+    def halve(self) -> bool:
+        """For when the provider's count is above our estimate. False if no history is left to drop."""
+        if len(self._exchanges) == 1:
+            return False
+        del self._exchanges[: len(self._exchanges) // 2]
+        self.was_cut = True
+        return True
+
+    def _exchange(self, conversation: Sequence[Message]) -> Exchange:
+        exchange = Exchange()
+        for message in conversation:
+            if message.role == "user":
+                self._add_request(exchange, message)
+                continue
+            if not exchange.messages:
+                self._add_request(exchange, Message("user", [Text("(The conversation begins.)")]))
+            for step in _steps(message):
+                calls = [part for part in step if isinstance(part, ToolCall)]
+                parts = [wire.TextPart(p.text) if isinstance(p, Text) else _call(p) for p in step]
+                exchange.add_step(wire.ModelResponse(parts), list(map(outcome_of, calls)))
+        return exchange
+
+    def _add_request(self, exchange: Exchange, message: Message) -> None:
+        content: list[str | wire.BinaryContent] = []
+        for file in message.attachments:
+            if self._chat.takes(file):
+                content += [
+                    f'Attachment "{file.name}":',
+                    wire.BinaryContent(file.read(), media_type=file.content_type),
+                ]
+                exchange.tokens += IMAGE_TOKENS if file.kind == "image" else file.size // PDF_BYTES_PER_TOKEN
+            else:
+                content.append(_quoted(file, inline_chars(self._chat, len(message.attachments))))
+        content.append(message.text or "(No text.)")
+        texts = [item for item in content if isinstance(item, str)]
+        exchange.tokens += sum(map(estimated_tokens, texts)) + 4
+        # Some servers take only a plain string.
+        prompt = "\n\n".join(texts) if len(texts) == len(content) else content
+        exchange.messages.append(wire.ModelRequest([wire.UserPromptPart(prompt)]))
+
+
+def _exchanges_backwards(turn: Turn) -> Iterator[list[Message]]:
+    conversation = list(turn.history)
+    if turn.prompt or not _ends_on_tools(conversation):
+        conversation.append(Message("user", [Text(turn.prompt or CARRY_ON)], turn.attachments))
+    end = len(conversation)
+    for start in reversed(range(end)):
+        if conversation[start].role == "user" or start == 0:
+            yield conversation[start:end]
+            end = start
+
+
+def _ends_on_tools(conversation: Sequence[Message]) -> bool:
+    steps = _steps(conversation[-1]) if conversation else []
+    return bool(steps) and any(isinstance(part, ToolCall) for part in steps[-1])
+
+
+def _steps(message: Message) -> list[list[Text | ToolCall]]:
+    steps: list[list[Text | ToolCall]] = [[]]
+    for part in message.parts:
+        if isinstance(part, Step):
+            steps.append([])
+        elif isinstance(part, ToolCall) or (isinstance(part, Text) and not is_blank(part.text)):
+            steps[-1].append(part)
+    return list(filter(None, steps))
+
+
+def _call(call: ToolCall) -> wire.ToolCallPart:
+    return wire.ToolCallPart(call.tool, call.input if isinstance(call.input, dict) else {}, call.id)
+
+
+def _quoted(file: Attachment, limit: int) -> str:
+    text = text_of(file)
+    if text is None:
+        text = "(This model cannot read this type of file.)"
+    elif len(text) > limit:
+        text = f'{text[: limit // 4]}\n(This is only its start. The whole file is at "{file.address}".)'
+    return f'<attachment name="{file.name}">\n{text}\n</attachment>'

@@ -1,0 +1,97 @@
+"""The tool loop: call the model, run what it asks for, and go on until it answers or must wait."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Callable
+
+from pydantic_ai import messages as wire
+from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.tools import ToolDefinition
+
+from comptoir import events
+from comptoir.errors import Failed
+from comptoir.models.chat import Chat, Request
+from comptoir.runtimes.model.context import Context
+from comptoir.runtimes.turn import HISTORY_CUT, Turn, system_prompt
+from comptoir.text import BYTES_PER_TOKEN, clean_json, estimated_tokens
+from comptoir.toolbox.kit import MAX_RESULT_CHARS, Kit, Result
+
+MAX_CALLS_PER_STEP = 32
+
+
+async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, max_steps: int) -> str:
+    tools = list(kit.tools.values()) if kit and chat.calls_tools else []
+    instructions = system_prompt(turn.agent, turn.guidance)
+    parameters = ModelRequestParameters(
+        function_tools=[
+            ToolDefinition(
+                name=tool.name, description=tool.description, parameters_json_schema=tool.schema, strict=False
+            )
+            for tool in tools
+        ],
+        instruction_parts=[wire.InstructionPart(instructions)],
+    )
+    reserved = estimated_tokens(instructions) + sum(tool.tokens for tool in tools)
+    if turn.files:
+        context = await asyncio.to_thread(Context, chat, turn, reserved)
+    else:
+        context = Context(chat, turn, reserved)
+    if kit and not chat.calls_tools:
+        emit(events.Warned(f'The model "{chat.name}" cannot call tools, so it answered without any.'))
+
+    def request() -> Request:
+        return Request(context.messages(), parameters, context.tokens, turn.reasoning, turn.streamed)
+
+    used_ids = {call.id for message in turn.history for call in message.calls}
+    result_chars = min(MAX_RESULT_CHARS, chat.window * BYTES_PER_TOKEN // 4)
+    try:
+        for _ in range(max_steps):
+            emit(events.StepStarted())
+            response = await _step(chat, context, request, emit)
+            if response.finish_reason == "length":
+                emit(events.Truncated())
+            if not response.tool_calls or kit is None:
+                return response.text or ""
+            results: list[Result] = []
+            for call in _calls(response, used_ids):
+                emit(call)
+                results.append(await kit.use(call, emit, result_chars))
+            if any(result.pending for result in results):
+                return response.text or ""
+            context.current.add_step(response, results)
+    finally:
+        if context.was_cut:
+            emit(events.ContextLost(HISTORY_CUT))
+    raise Failed(
+        "too_many_steps", f"The agent was still calling tools after {max_steps} steps (limits.tool_steps)."
+    )
+
+
+async def _step(
+    chat: Chat, context: Context, request: Callable[[], Request], emit: events.Emit
+) -> wire.ModelResponse:
+    while True:
+        try:
+            return await chat.step(request(), emit)
+        except Failed as error:
+            if error.code != "context_too_long" or not context.halve():
+                raise
+
+
+def _calls(response: wire.ModelResponse, used_ids: set[str]) -> list[events.ToolCalled]:
+    if len(response.tool_calls) > MAX_CALLS_PER_STEP:
+        raise Failed("too_many_steps", f"The model asked for over {MAX_CALLS_PER_STEP} tools in one step.")
+    calls = []
+    for part in response.tool_calls:
+        # Some servers number each response's calls from zero.
+        if part.tool_call_id in used_ids:
+            part.tool_call_id = f"call_{secrets.token_hex(8)}"
+        used_ids.add(part.tool_call_id)
+        try:
+            input = clean_json(json.loads(part.args_as_json_str(), parse_constant=str))
+        except (ValueError, RecursionError):
+            # The gate refuses it. Sent back as it is, it would make some servers refuse the whole request.
+            input, part.args = part.args, {}
+        calls.append(events.ToolCalled(part.tool_call_id, part.tool_name, input))
+    return calls

@@ -1,0 +1,57 @@
+"""Runs turns on a model. The modules that need the providers' SDKs are imported once a model is loaded."""
+
+import asyncio
+from contextlib import suppress
+
+from comptoir.access.caller import Caller
+from comptoir.errors import ComptoirError, OverBudget
+from comptoir.events import Emit
+from comptoir.home import Home
+from comptoir.models.offer import Models, no_model
+from comptoir.runtimes.model.attached import check_attachments
+from comptoir.runtimes.model.files import file_tools
+from comptoir.runtimes.queue import Queue
+from comptoir.runtimes.turn import SessionPlace, Turn
+from comptoir.settings import Settings
+
+
+class ModelRuntime:
+    name = "model"
+    remembers = False
+
+    def __init__(self, settings: Settings, home: Home, models: Models) -> None:
+        self.queue = Queue(settings.limits.model_concurrency, settings.limits.model_queue)
+        self._settings = settings
+        self._home = home
+        self._models = models
+
+    async def warm_up(self) -> None:
+        with suppress(ComptoirError):
+            await self._models.describe(self._models.choose())
+
+    async def absence(self, caller: Caller) -> ComptoirError | None:
+        return None if self._models.offered() else no_model()
+
+    def offers(self, model: str) -> bool:
+        return self._models.find(model) is not None
+
+    async def check(self, turn: Turn) -> None:
+        chat = await self._models.describe(self._choose(turn))
+        if turn.caller.has_budget and not chat.tariff.known:
+            message = f'A budget cannot be kept with "{chat.name}", whose price is not known.'
+            raise OverBudget("unpriced_model", f"{message} Set models.{chat.name}.price.")
+        if turn.attachments:
+            await asyncio.to_thread(check_attachments, turn, chat)
+
+    async def run(self, turn: Turn, emit: Emit) -> str:
+        async with self._models.use(self._choose(turn)) as chat:
+            from comptoir.runtimes.model.loop import converse
+
+            kit = turn.kit and turn.kit.plus(file_tools(turn, self._settings, self._home))
+            return await converse(chat, turn, kit, emit, self._settings.limits.tool_steps)
+
+    async def forget(self, session: SessionPlace) -> None:
+        """A model holds nothing between turns."""
+
+    def _choose(self, turn: Turn) -> str:
+        return self._models.choose(turn.model, turn.agent.model)

@@ -1,0 +1,1 @@
+"""Tools, and the one gate that every call to one passes."""

@@ -1,0 +1,134 @@
+"""The gate: it checks the scope and the input, bounds time and output, and records what acts."""
+
+import asyncio
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from comptoir.access import audit
+from comptoir.access.caller import Caller
+from comptoir.errors import ComptoirError, Failed, NotFound, explain
+from comptoir.logs import log
+from comptoir.store.database import Database
+from comptoir.tasks import Tasks
+from comptoir.text import MB, clean, clean_json, redact, shorten
+from comptoir.toolbox import approvals
+from comptoir.toolbox.approvals import TOOL_SECONDS
+from comptoir.toolbox.mcp_servers import McpServers
+from comptoir.toolbox.tool import ASK_USER, Tool, Use
+
+MAX_OUTPUT_CHARS = 1 * MB
+_SECRET_FIELD = re.compile("secret|token|password|key|authorization", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Shelf:
+    tools: dict[str, Tool]
+    problems: list[str]
+    """Why some tools are missing."""
+
+
+class Gate:
+    def __init__(
+        self, database: Database, own: Iterable[Tool], servers: McpServers, secrets: Sequence[str]
+    ) -> None:
+        self.database = database
+        self._own = {tool.name: tool for tool in (ASK_USER, *own)}
+        self._servers = servers
+        self._secrets = secrets
+        self._acting = Tasks()
+
+    @property
+    def problems(self) -> list[str]:
+        return [redact(problem, self._secrets) for problem in self._servers.problems]
+
+    async def shelf(self, caller: Caller, *, withheld_too: bool = False) -> Shelf:
+        borrowed, problems = await self._servers.tools(caller, withheld_too=withheld_too)
+        tools = self._own | {tool.name: tool for tool in borrowed if tool.name not in self._own}
+        if not withheld_too:
+            tools = {name: tool for name, tool in tools.items() if not caller.lacks(*tool.scopes)}
+        return Shelf(tools, [redact(problem, self._secrets) for problem in problems])
+
+    async def find(self, caller: Caller, name: str) -> Tool:
+        if name in self._own:
+            return self._own[name]
+        shelf = await self.shelf(caller, withheld_too=True)
+        if name not in shelf.tools:
+            hint = " ".join(shelf.problems) or "GET /api/v1/tools lists them."
+            raise NotFound("unknown_tool", f'There is no tool "{shorten(name, 64)}". {hint}')
+        return shelf.tools[name]
+
+    async def call(self, use: Use, tool: Tool, input: Any, approval_id: str | None = None) -> Any:
+        use.caller.require(*tool.scopes)
+        parsed = tool.parse(input)
+        if not tool.acts and approval_id is None:
+            return await self._run(use, tool, parsed)
+        # Once begun, an action is seen through and recorded, even if its caller leaves.
+        outcome = await asyncio.shield(self._acting.start(self._act(use, tool, input, parsed, approval_id)))
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    async def close(self) -> None:
+        await self._acting.cancel()
+
+    async def _act(self, use: Use, tool: Tool, input: Any, parsed: Any, approval_id: str | None) -> Any:
+        def begin(connection: sa.Connection) -> list[str]:
+            claimed = approvals.claim(connection, use.caller.project, tool.name, input, approval_id)
+            audit.record(
+                connection, use.caller, "tool.run", tool.name, input=_masked(input), approvals=claimed
+            )
+            return claimed
+
+        def fail(connection: sa.Connection, error: str) -> None:
+            approvals.conclude(connection, claimed, "failed", error)
+            audit.record(connection, use.caller, "tool.fail", tool.name, error=shorten(error, 300))
+
+        try:
+            claimed = await self.database.write(begin)
+            try:
+                output = await self._run(use, tool, parsed)
+            except ComptoirError as error:
+                await self.database.write(fail, error.message)
+                raise
+            if claimed:
+                await self.database.write(approvals.conclude, claimed, "done", output)
+        except ComptoirError as error:
+            return error
+        return output
+
+    async def _run(self, use: Use, tool: Tool, parsed: Any) -> Any:
+        try:
+            async with asyncio.timeout(TOOL_SECONDS):
+                return bounded(clean_json(await tool.run(use, parsed)), MAX_OUTPUT_CHARS)
+        except TimeoutError:
+            raise Failed(
+                "tool_timeout", f"The tool {tool.name} did not finish within {TOOL_SECONDS} s."
+            ) from None
+        except Exception as failure:
+            if (error := explain(failure)) is None:
+                log.error("tool crashed", tool=tool.name, exc_info=failure)
+                error = Failed("tool_failed", f"The tool {tool.name} failed. Comptoir's log has the details.")
+            error.message = clean(redact(error.message, self._secrets))
+            raise error from None
+
+
+def bounded(output: Any, limit: int) -> Any:
+    text = output if isinstance(output, str) else json.dumps(output, ensure_ascii=False)
+    return (
+        output if len(text) <= limit else {"truncated": True, "characters": len(text), "start": text[:limit]}
+    )
+
+
+def _masked(value: Any, depth: int = 0) -> Any:
+    """Enough of an input to tell what was done, without its secrets or its bulk."""
+    if isinstance(value, dict) and depth < 2:
+        fields = list(value.items())[:20]
+        return {k[:60]: "[redacted]" if _SECRET_FIELD.search(k) else _masked(v, depth + 1) for k, v in fields}
+    if isinstance(value, dict | list):
+        return f"[{len(value)} items]"
+    return shorten(value, 200) if isinstance(value, str) else value

@@ -1,0 +1,137 @@
+"""One connection to an MCP server, whose tools it turns into ours."""
+
+import hashlib
+import re
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+import httpx2
+import jsonschema
+import mcp
+import referencing
+from mcp import types
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+from referencing.exceptions import Unresolvable
+
+from comptoir import children, events
+from comptoir.errors import Failed, field_path
+from comptoir.settings import McpServer
+from comptoir.text import one_line, shorten
+from comptoir.toolbox.approvals import TOOL_SECONDS
+from comptoir.toolbox.tool import Tool, Use, off_schema
+
+MAX_TOOLS = 500
+# Providers take 64 characters, and the CLI puts 15 of its own in front.
+MAX_NAME_CHARS = 48
+
+
+def reason_for(failure: BaseException) -> str:
+    while isinstance(failure, BaseExceptionGroup):
+        failure = failure.exceptions[0]
+    if isinstance(failure, TimeoutError):
+        return "it did not answer in time."
+    # An address may hold a token.
+    return re.sub(r"https?://\S+", "its address", str(failure) or type(failure).__name__).rstrip(".") + "."
+
+
+class McpClient:
+    def __init__(self, name: str, config: McpServer, doubt: Callable[[], None]) -> None:
+        """`doubt` is called when the connection may be lost, or the list of tools out of date."""
+        self._name = name
+        self._config = config
+        self._doubt = doubt
+
+    @asynccontextmanager
+    async def open(self, cwd: Path, child: children.Child, stderr: children.Tail) -> AsyncIterator[None]:
+        config = self._config
+        async with AsyncExitStack() as stack:
+            if config.url:
+                headers = {name: value.get_secret_value() for name, value in config.headers.items()}
+                timeout = httpx2.Timeout(TOOL_SECONDS, connect=10)
+                http = await stack.enter_async_context(httpx2.AsyncClient(headers=headers, timeout=timeout))
+                transport = streamable_http_client(config.url, http_client=http)
+            else:
+                env = {name: value.get_secret_value() for name, value in config.env.items()}
+                env = children.environment() | env | {children.MARK_VARIABLE: child.mark}
+                program = StdioServerParameters(
+                    command=config.command or "", args=config.args, env=env, cwd=cwd
+                )
+                transport = stdio_client(program, stderr.file)
+            client = mcp.Client(transport, cache=None, message_handler=self._notified)
+            self._client = await stack.enter_async_context(client)
+            yield
+
+    async def tools(self) -> list[Tool]:
+        page = await self._client.list_tools()
+        listed = list(page.tools)
+        while page.next_cursor and page.tools and len(listed) < MAX_TOOLS:
+            page = await self._client.list_tools(cursor=page.next_cursor)
+            listed += page.tools
+        return [self._tool(tool) for tool in listed[:MAX_TOOLS]]
+
+    async def _notified(self, message: object) -> None:
+        if isinstance(message, Exception | types.ToolListChangedNotification):
+            self._doubt()
+
+    def _tool(self, theirs: types.Tool) -> Tool:
+        name, schema = _tool_name(self._name, theirs.name), theirs.input_schema
+        # With a registry of its own, the validator never downloads a schema that `$ref` points to.
+        validator = jsonschema.validators.validator_for(schema)(schema, registry=referencing.Registry())
+
+        def parse(input: Any) -> Any:
+            try:
+                problem = jsonschema.exceptions.best_match(validator.iter_errors(input))
+            except (Unresolvable, jsonschema.exceptions.UnknownType, re.error):
+                raise Failed(
+                    "tool_failed", f"The schema that its server gives for {name} is broken."
+                ) from None
+            if problem:
+                raise off_schema(
+                    name, f"{field_path(list(problem.path))} {shorten(problem.message, 300)}".strip()
+                )
+            return input
+
+        async def run(use: Use, input: Any) -> Any:
+            try:
+                result = await self._client.call_tool(theirs.name, input)
+            except Exception as failure:
+                self._doubt()
+                message = f'The MCP server "{self._name}" failed: {one_line(reason_for(failure), 500)}'
+                raise Failed("tool_failed", message) from None
+            return _output(use, result)
+
+        read_only = self._config.read_only
+        reads = read_only if isinstance(read_only, bool) else theirs.name in read_only
+        description = shorten(theirs.description or theirs.name, 4000)
+        return Tool(name, description, schema, parse, run, f"mcp:{self._name}", acts=not reads)
+
+
+def _tool_name(server: str, tool: str) -> str:
+    full = f"{server}_{tool}"
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", full)
+    if plain == full and len(full) <= MAX_NAME_CHARS:
+        return full
+    return f"{plain[: MAX_NAME_CHARS - 5]}_{hashlib.sha256(full.encode()).hexdigest()[:4]}"
+
+
+def _output(use: Use, result: types.CallToolResult) -> Any:
+    lines = []
+    for block in result.content:
+        match block:
+            case (
+                types.TextContent(text=text)
+                | types.EmbeddedResource(resource=types.TextResourceContents(text=text))
+            ):
+                lines.append(text)
+            case types.ResourceLink():
+                lines.append(f"{block.title or block.name}: {block.uri}")
+                if block.uri.startswith(("http://", "https://")):
+                    use.emit(events.Cited(block.uri, block.title or block.name))
+            case _:
+                lines.append(f"[{block.type} content, left out]")
+    if result.is_error:
+        raise Failed("tool_failed", shorten("\n".join(lines), 2000) or "The tool failed, and gave no reason.")
+    return "\n".join(lines) if result.structured_content is None else result.structured_content

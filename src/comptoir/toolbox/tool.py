@@ -1,0 +1,103 @@
+"""What a tool is."""
+
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic.json_schema import GenerateJsonSchema
+
+from comptoir.access.caller import Caller
+from comptoir.access.scopes import ACT
+from comptoir.errors import Invalid, describe
+from comptoir.events import Emit
+from comptoir.shapes import NotBlank
+from comptoir.text import estimated_tokens
+
+T = TypeVar("T", bound="Input")
+
+
+class Input(BaseModel):
+    """Lenient on types, since models write "5" for 5. Its docstring is the tool's description."""
+
+    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Use:
+    """Whom a tool runs for, and where it reports."""
+
+    caller: Caller
+    emit: Emit = lambda event: None
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    schema: dict[str, Any]
+    parse: Callable[[Any], Any] = field(repr=False)
+    """Checks an input against the schema, and gives what `run` takes."""
+    run: Callable[[Use, Any], Awaitable[Any]] = field(repr=False)
+    """Gives a JSON value, or raises a ComptoirError."""
+    scope: str | None = None
+    acts: bool = False
+
+    @cached_property
+    def tokens(self) -> int:
+        return estimated_tokens(self.description + json.dumps(self.schema)) + 10
+
+    @property
+    def scopes(self) -> tuple[str, ...]:
+        return tuple(filter(None, [self.scope, ACT if self.acts else None]))
+
+
+def off_schema(tool: str, problem: str) -> Invalid:
+    return Invalid("invalid_tool_input", f"The input does not fit {tool}: {problem}.")
+
+
+def define(
+    name: str,
+    shape: type[T],
+    run: Callable[[Use, T], Awaitable[Any]],
+    scope: str | None = None,
+    *,
+    acts: bool = False,
+) -> Tool:
+    def parse(input: Any) -> T:
+        try:
+            return shape.model_validate(input)
+        except ValidationError as error:
+            raise off_schema(name, describe(error)) from None
+
+    return Tool(name, " ".join((shape.__doc__ or "").split()), _schema(shape), parse, run, scope, acts)
+
+
+class _Untitled(GenerateJsonSchema):
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+
+@cache
+def _schema(shape: type[Input]) -> dict[str, Any]:
+    schema = shape.model_json_schema(schema_generator=_Untitled)
+    return {key: value for key, value in schema.items() if key not in {"title", "description"}}
+
+
+class Question(Input):
+    """Ask the user a question that you need answered before you can go on. It ends your turn."""
+
+    question: Annotated[str, Field(max_length=4000), NotBlank]
+    choices: list[Annotated[str, Field(max_length=500)]] | None = Field(None, max_length=50)
+
+
+async def _nobody_to_ask(use: Use, question: Question) -> None:
+    raise Invalid(
+        "needs_turn", "ask_user puts an agent's question to its caller, so only an agent can call it."
+    )
+
+
+ASK_USER = define("ask_user", Question, _nobody_to_ask)

@@ -1,0 +1,88 @@
+"""The agents API's work: a turn on a conversation that its caller holds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from comptoir.access.caller import Caller
+from comptoir.agents.agent import Agent
+from comptoir.attachments import Attachment
+from comptoir.reply import Message
+from comptoir.runtimes.turn import Effort, Turn
+from comptoir.toolbox.gate import Gate
+from comptoir.toolbox.kit import Kit, Verdicts
+from comptoir.turns.engine import Engine
+from comptoir.turns.run import Outcome, Run
+
+MAX_INPUT_CHARS = 20_000
+
+
+@dataclass(frozen=True)
+class Conversation:
+    history: Sequence[Message] = ()
+    prompt: str = ""
+    """With none, the turn carries on the last message of `history`."""
+    attachments: tuple[Attachment, ...] = ()
+    guidance: str = ""
+    approved: Mapping[str, bool] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Options:
+    model: str | None = None
+    reasoning: Effort | None = None
+    streamed: bool = False
+    timeout_ms: float | None = None
+
+
+class Conversations:
+    def __init__(self, engine: Engine, gate: Gate, turn_seconds: float) -> None:
+        self._engine = engine
+        self._gate = gate
+        self._turn_seconds = turn_seconds
+        self._live: dict[tuple[str, ...], Run] = {}
+
+    def live(self, caller: Caller, agent: str, chat: str) -> Run | None:
+        return self._live.get((caller.project, caller.id, agent, chat))
+
+    async def prepare(
+        self, caller: Caller, agent: Agent, conversation: Conversation, options: Options
+    ) -> tuple[Turn, bool]:
+        """Also says whether the turn does no more than answer a proposal that was waiting."""
+        history, prompt = conversation.history, conversation.prompt
+        open = [call for message in history for call in message.open_calls]
+        carried = [] if prompt or not history else history[-1].open_calls
+        reported = frozenset(call.approval_id or "" for call in carried).union(conversation.approved)
+        verdicts = Verdicts(open, conversation.approved, reported, decline_rest=bool(prompt))
+        kit = await Kit.of(self._gate, caller, agent)
+        answers = await kit.check(verdicts)
+        seconds = min(self._turn_seconds, (options.timeout_ms or float("inf")) / 1000)
+        turn = Turn(
+            caller,
+            agent,
+            prompt,
+            seconds,
+            conversation.attachments,
+            history=history,
+            guidance=conversation.guidance,
+            kit=kit,
+            verdicts=verdicts,
+            model=options.model,
+            reasoning=options.reasoning,
+            streamed=options.streamed,
+        )
+        return turn, answers and not prompt
+
+    async def start(self, turn: Turn, chat: str | None = None) -> Run:
+        """With a `chat`, the same caller can find the turn again while it runs."""
+        admission = await self._engine.admit(turn)
+        if chat is None:
+            return self._engine.launch(turn, admission)
+        place = turn.caller.project, turn.caller.id, turn.agent.id, chat
+
+        async def forget(run: Run, outcome: Outcome) -> None:
+            if self._live.get(place) is run:
+                del self._live[place]
+
+        self._live[place] = run = self._engine.launch(turn, admission, forget)
+        run.resumable = True
+        return run

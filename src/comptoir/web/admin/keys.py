@@ -1,0 +1,66 @@
+"""`/api/v1/admin/keys`."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
+
+from comptoir.access import keys
+from comptoir.access.keys import Key, KeyChanges, NewKey
+from comptoir.store.paging import DEFAULT_LIMIT
+from comptoir.web.body import documented, read_body
+from comptoir.web.common import Cursor, Limit, Ok, Paged, gateway_of
+from comptoir.web.key_guard import PROJECT_HEADER, Admin
+
+router = APIRouter(prefix="/api/v1/admin/keys", tags=["keys"])
+
+
+class KeyList(Paged):
+    keys: list[Key]
+
+
+class OneKey(Key, Ok):
+    pass
+
+
+class MadeKey(OneKey):
+    key: str = Field(description="Shown only here.")
+
+
+@router.get("")
+async def list_keys(
+    request: Request,
+    caller: Admin,
+    project: Annotated[str | None, Query(max_length=64)] = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> KeyList:
+    """Those of every project, unless the request names one."""
+    page = await gateway_of(request).database.read(
+        keys.page, project or request.headers.get(PROJECT_HEADER), limit, cursor
+    )
+    return KeyList(keys=page.items, next_cursor=page.next_cursor)
+
+
+@router.post("", openapi_extra=documented(NewKey))
+async def create_key(request: Request, caller: Admin) -> MadeKey:
+    new, secret = await read_body(request, NewKey), keys.generate()
+    return MadeKey(
+        key=secret, **dict(await gateway_of(request).database.write(keys.create, caller, new, secret))
+    )
+
+
+@router.get("/{id}")
+async def read_key(request: Request, id: str, caller: Admin) -> OneKey:
+    return OneKey(**dict(await gateway_of(request).database.read(keys.get, id)))
+
+
+@router.patch("/{id}", openapi_extra=documented(KeyChanges))
+async def change_key(request: Request, id: str, caller: Admin) -> OneKey:
+    changes = await read_body(request, KeyChanges)
+    return OneKey(**dict(await gateway_of(request).database.write(keys.change, caller, id, changes)))
+
+
+@router.delete("/{id}")
+async def revoke_key(request: Request, id: str, caller: Admin) -> OneKey:
+    return OneKey(**dict(await gateway_of(request).database.write(keys.revoke, caller, id)))

@@ -1,0 +1,52 @@
+"""`/api/v1/admin/usage` and `/api/v1/admin/audit`."""
+
+from datetime import date
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from comptoir.access import audit, usage
+from comptoir.access.audit import AuditEntry
+from comptoir.access.usage import UsageRow, UsageTotal
+from comptoir.store.paging import DEFAULT_LIMIT
+from comptoir.web.common import Cursor, Limit, Paged, gateway_of
+from comptoir.web.key_guard import Admin
+
+router = APIRouter(prefix="/api/v1/admin", tags=["records"])
+
+
+class UsageReport(Paged):
+    usage: list[UsageRow]
+    total: UsageTotal
+
+
+class AuditLog(Paged):
+    entries: list[AuditEntry]
+
+
+@router.get("/usage")
+async def read_usage(
+    request: Request,
+    caller: Admin,
+    since: Annotated[
+        date | None, Query(alias="from", description="Default: the first of this month.")
+    ] = None,
+    until: Annotated[date | None, Query(alias="to")] = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> UsageReport:
+    """A row for each day (in UTC), key and agent."""
+    database, period = gateway_of(request).database, usage.Period(caller.project, since, until)
+    page, total = (
+        await database.read(usage.page, period, limit, cursor),
+        await database.read(usage.total_of, period),
+    )
+    return UsageReport(usage=page.items, total=total, next_cursor=page.next_cursor)
+
+
+@router.get("/audit")
+async def read_audit(
+    request: Request, caller: Admin, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
+) -> AuditLog:
+    page = await gateway_of(request).database.read(audit.page, caller.project, limit, cursor)
+    return AuditLog(entries=page.items, next_cursor=page.next_cursor)

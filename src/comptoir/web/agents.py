@@ -1,0 +1,166 @@
+"""`/api/v1/agents`."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Request, Response
+from pydantic import BaseModel, Field
+
+from comptoir.access.caller import Caller
+from comptoir.agents.agent import Agent
+from comptoir.reply import Status
+from comptoir.shapes import NotBlank, Omittable, View
+from comptoir.text import MB
+from comptoir.toolbox.gate import Shelf
+from comptoir.toolbox.kit import granted
+from comptoir.turns.conversations import MAX_INPUT_CHARS
+from comptoir.turns.run import Outcome, Run
+from comptoir.web.body import documented, read_body
+from comptoir.web.common import Ok, attend, error_response, gateway_of
+from comptoir.web.key_guard import count_turn, needs
+from comptoir.web.sse import STREAMS
+from comptoir.web.turn_shapes import Cancelled, PendingView, ToolCallView, TurnOptions
+from comptoir.web.ui_messages import MAX_MESSAGES, Thread, UiMessage
+from comptoir.web.ui_stream import Facts, ui_stream
+
+MAX_BODY_BYTES = 16 * MB
+
+router = APIRouter(prefix="/api/v1/agents", tags=["agents"])
+Executor = Annotated[Caller, needs("agents:execute")]
+
+
+class Withheld(View):
+    tool: str
+    scope: str
+
+
+class OfferedAgent(View):
+    id: str
+    name: str
+    description: str
+    tools: list[str]
+    withheld: list[Withheld]
+
+
+class OfferedAgents(Ok):
+    agents: list[OfferedAgent]
+    models: list[str]
+    warning: Omittable[str] = None
+
+
+class TurnBody(TurnOptions):
+    input: Annotated[str, Field(max_length=MAX_INPUT_CHARS), NotBlank] | None = None
+    messages: Annotated[list[UiMessage], Field(max_length=MAX_MESSAGES)] | None = None
+    trigger: str | None = Field(None, description="Sent by `useChat`. It implies `stream`.")
+    id: str | None = Field(
+        None, max_length=200, description="The chat's id, under which a stream can be resumed."
+    )
+
+    @property
+    def streamed(self) -> bool:
+        return bool(self.trigger if self.stream is None else self.stream)
+
+
+class Tokens(BaseModel):
+    input_tokens: int
+    output_tokens: int
+
+
+class AgentTurnFacts(BaseModel):
+    """What a caller learns of a turn, whether it answered or failed."""
+
+    agent: str
+    runtime: str
+    model: str | None
+    cost_usd: float | None
+    usage: Tokens
+    warning: Omittable[str] = None
+
+
+class AgentTurn(AgentTurnFacts):
+    ok: Literal[True] = True
+    status: Status
+    text: str
+    tool_calls: list[ToolCallView]
+    pending: list[PendingView]
+    messages: list[dict[str, Any]]
+
+
+@router.get("")
+async def list_agents(request: Request, caller: Annotated[Caller, needs("agents:read")]) -> OfferedAgents:
+    gateway = gateway_of(request)
+    shelf = await gateway.gate.shelf(caller, withheld_too=True)
+    agents = [agent for agent, _ in (await gateway.roster.visible(caller)).values()]
+    return OfferedAgents(
+        agents=[_offered(agent, caller, shelf) for agent in agents],
+        models=list(gateway.models.offered()),
+        warning=" ".join(shelf.problems) or None,
+    )
+
+
+def _offered(agent: Agent, caller: Caller, shelf: Shelf) -> OfferedAgent:
+    lacking = {name: caller.lacks(*tool.scopes) for name, tool in shelf.tools.items() if granted(agent, tool)}
+    return OfferedAgent(
+        id=agent.id,
+        name=agent.name,
+        description=agent.description,
+        tools=[name for name, scope in lacking.items() if not scope],
+        withheld=[Withheld(tool=name, scope=scope) for name, scope in lacking.items() if scope],
+    )
+
+
+@router.post("/{agent}", openapi_extra=documented(TurnBody), response_model=AgentTurn, responses=STREAMS)
+async def run_turn(request: Request, agent: str, caller: Executor) -> AgentTurn | Response:
+    gateway = gateway_of(request)
+    chosen = await gateway.roster.get(caller, agent)
+    body = await read_body(request, TurnBody, MAX_BODY_BYTES)
+    thread = Thread.of(body.messages or (), body.input)
+    turn, only_answers = await gateway.conversations.prepare(
+        caller, chosen, thread.conversation, body.options()
+    )
+    if not only_answers:
+        await count_turn(request, caller)
+    run = await gateway.conversations.start(turn, body.id if body.streamed else None)
+    if body.streamed:
+        return ui_stream(request, run, _metadata(run), continues=not turn.prompt, left=run.caller_left)
+    outcome = await attend(request, run)
+    facts, reply = _facts(run, outcome), outcome.reply
+    calls = list(map(ToolCallView.of, reply.calls.values()))
+    if outcome.error:
+        return error_response(outcome.error, **facts.model_dump(), tool_calls=[c.model_dump() for c in calls])
+    return AgentTurn(
+        **dict(facts),
+        status=reply.status,
+        text=outcome.text,
+        tool_calls=calls,
+        pending=list(map(PendingView.of, reply.pending)),
+        messages=thread.answered(run.id, reply.parts),
+    )
+
+
+@router.get("/{agent}/{chat}/stream", responses={**STREAMS, 204: {"description": "No turn is running"}})
+async def resume_stream(request: Request, agent: str, chat: str, caller: Executor) -> Response:
+    if (run := gateway_of(request).conversations.live(caller, agent, chat)) is None:
+        return Response(status_code=204)
+    return ui_stream(request, run, _metadata(run), left=run.caller_left)
+
+
+@router.post("/{agent}/{chat}/cancel")
+async def cancel_turn(request: Request, agent: str, chat: str, caller: Executor) -> Cancelled:
+    run = gateway_of(request).conversations.live(caller, agent, chat)
+    return Cancelled(cancelled=run is not None and await run.cancel())
+
+
+def _facts(run: Run, outcome: Outcome) -> AgentTurnFacts:
+    reply = outcome.reply
+    return AgentTurnFacts(
+        agent=run.turn.agent.id,
+        runtime=run.runtime,
+        model=reply.model,
+        cost_usd=reply.cost_usd,
+        usage=Tokens(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens),
+        warning=reply.every_warning,
+    )
+
+
+def _metadata(run: Run) -> Facts:
+    return lambda outcome: _facts(run, outcome).model_dump()

@@ -1,0 +1,48 @@
+"""The api door."""
+
+from fastapi import APIRouter, Request, Response
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from comptoir import __version__
+from comptoir.gateway import Gateway
+from comptoir.health import for_keys
+from comptoir.shapes import Omittable, View
+from comptoir.web import admin, agents, tools
+from comptoir.web.common import gateway_of
+from comptoir.web.door import Door, Envelope
+from comptoir.web.key_guard import KeyGuard
+
+_READABLE_HEADERS = [
+    *("Retry-After", "X-Request-Id", "X-Vercel-AI-UI-Message-Stream"),
+    *(f"X-RateLimit-{name}" for name in ("Resource", "Limit", "Remaining", "Reset")),
+]
+
+router = APIRouter(tags=["status"])
+
+
+class PublicHealth(View):
+    ok: bool
+    why: Omittable[str] = None
+    version: str
+
+
+@router.get("/api/v1/health", responses={503: {"model": PublicHealth}})
+async def health(request: Request, response: Response) -> PublicHealth:
+    why = await for_keys(gateway_of(request))
+    response.status_code = 503 if why else 200
+    return PublicHealth(ok=not why, why=why, version=__version__)
+
+
+def api_door(gateway: Gateway) -> ASGIApp:
+    door = Door("Comptoir: the api door", gateway)
+    # Routes are tried in order, so the busiest come first.
+    for routes in agents.router, tools.router, router, *admin.ROUTERS:
+        door.include_router(routes)
+    door.add_middleware(KeyGuard, gateway)
+    door.add_middleware(Envelope, "api")
+    if origins := gateway.settings.api.cors_origins:
+        # Outermost, so that a page can read a refusal too.
+        allowed = [origin.rstrip("/") for origin in origins]
+        door.add_middleware(CORSMiddleware, allowed, ["*"], ["*"], expose_headers=_READABLE_HEADERS)
+    return door

@@ -1,0 +1,57 @@
+"""What the ask and agents APIs say of a turn in the same words."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field
+
+from comptoir.reply import ToolCall, ToolState
+from comptoir.runtimes.turn import Effort
+from comptoir.shapes import Body, Omittable
+from comptoir.turns.conversations import Options
+from comptoir.web.common import Ok
+
+
+class TurnOptions(Body):
+    model: str | None = Field(
+        None, description="One of the settings' models. An unknown one means the default."
+    )
+    reasoning: Effort | None = None
+    stream: bool | None = Field(None, description="True gives the AI SDK's UI message stream.")
+    timeout_ms: float | None = Field(
+        None, gt=0, description="Shortens the turn's limit. Time in the queue is apart."
+    )
+
+    @property
+    def streamed(self) -> bool:
+        return bool(self.stream)
+
+    def options(self) -> Options:
+        return Options(self.model, self.reasoning, self.streamed, self.timeout_ms)
+
+
+class ToolCallView(BaseModel):
+    tool: str
+    state: ToolState
+    input: Any
+    output: Omittable[Any] = None
+    error: Omittable[str] = None
+
+    @classmethod
+    def of(cls, call: ToolCall) -> Self:
+        return cls(tool=call.tool, state=call.state, input=call.input, output=call.output, error=call.error)
+
+
+class PendingView(BaseModel):
+    kind: Literal["input", "approval"]
+    tool: str
+    input: Any
+    approval_id: Omittable[str] = None
+
+    @classmethod
+    def of(cls, call: ToolCall) -> Self:
+        kind: Literal["input", "approval"] = "approval" if call.approval_id else "input"
+        return cls(kind=kind, tool=call.tool, input=call.input, approval_id=call.approval_id)
+
+
+class Cancelled(Ok):
+    cancelled: bool

@@ -1,0 +1,120 @@
+"""A turn as the AI SDK's UI message stream."""
+
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator
+from contextlib import aclosing
+
+from fastapi import Request
+
+from comptoir import events
+from comptoir.reply import Source, merge_deltas
+from comptoir.text import clean, clean_json
+from comptoir.turns.run import Outcome, Run
+from comptoir.web.common import gateway_of
+from comptoir.web.sse import KEEP_ALIVE, EventStream, frames
+from comptoir.web.ui_messages import Json, ui_part
+
+Facts = Callable[[Outcome], Json]
+
+
+class _Encoder:
+    def __init__(self, known_calls: Iterable[str]) -> None:
+        self._known_calls = set(known_calls)
+        self._open: Json | None = None
+        self._blocks = 0
+        self._in_step = False
+
+    def encode(self, batch: Iterable[events.Event]) -> Iterator[Json]:
+        for event in merge_deltas(batch):
+            if isinstance(event, events.TextDelta | events.ReasoningDelta):
+                yield from self._delta(
+                    "text" if isinstance(event, events.TextDelta) else "reasoning", event.text
+                )
+            elif isinstance(event, events.StepStarted):
+                yield from self.close()
+                self._in_step = True
+                yield {"type": "start-step"}
+            elif chunk := self._chunk(event):
+                yield from self._close_block()
+                yield chunk
+
+    def close(self) -> Iterator[Json]:
+        yield from self._close_block()
+        if self._in_step:
+            yield {"type": "finish-step"}
+
+    def _delta(self, kind: str, text: str) -> Iterator[Json]:
+        if not self._open or self._open["type"] != f"{kind}-end":
+            yield from self._close_block()
+            self._blocks += 1
+            self._open = {"type": f"{kind}-end", "id": str(self._blocks)}
+            yield self._open | {"type": f"{kind}-start"}
+        yield self._open | {"type": f"{kind}-delta", "delta": text}
+
+    def _close_block(self) -> Iterator[Json]:
+        if self._open:
+            yield self._open
+            self._open = None
+
+    def _chunk(self, event: events.Event) -> Json | None:
+        match event:
+            case events.Queued(position):
+                return {"type": "data-queue", "data": {"position": position}, "transient": True}
+            case events.ToolCalled(id, tool, input) if id not in self._known_calls:
+                call = {"toolCallId": id, "toolName": clean(tool), "input": clean_json(input)}
+                return {"type": "tool-input-available", **call}
+            case events.ToolReturned(id, output):
+                return {"type": "tool-output-available", "toolCallId": id, "output": clean_json(output)}
+            case events.ToolFailed(id, error):
+                return {"type": "tool-output-error", "toolCallId": id, "errorText": clean(error)}
+            case events.Declined(id):
+                return {"type": "tool-output-denied", "toolCallId": id}
+            case events.Proposed(id, approval_id):
+                return {"type": "tool-approval-request", "toolCallId": id, "approvalId": approval_id}
+            case events.Cited(url, title):
+                return ui_part(Source(url, title))
+        return None
+
+
+def ui_stream(
+    request: Request,
+    run: Run,
+    facts: Facts,
+    *,
+    continues: bool = False,
+    left: Callable[[], None] | None = None,
+) -> EventStream:
+    """With `continues`, the client adds to its last message, which already holds the open proposals."""
+    patience = gateway_of(request).settings.keepalive_seconds
+    headers = {"X-Vercel-AI-UI-Message-Stream": "v1"}
+    return EventStream(_chunks(run, facts, continues, patience), headers, left)
+
+
+async def _chunks(run: Run, facts: Facts, continues: bool, patience: float) -> AsyncGenerator[bytes]:
+    turn = run.turn
+    encoder = _Encoder(call.id for call in turn.verdicts.open if continues)
+    about = {"agent": turn.agent.id, "runtime": run.runtime} | (
+        {"sessionId": turn.session.id} if turn.session else {}
+    )
+    yield frames([{"type": "start", "messageMetadata": about} | ({} if continues else {"messageId": run.id})])
+    async with aclosing(run.follow(patience)) as batches:
+        async for batch in batches:
+            yield frames(encoder.encode(batch)) if batch else KEEP_ALIVE
+    outcome = await run.outcome()
+    ending: list[Json]
+    if error := outcome.error:
+        metadata = facts(outcome) | {"status": "failed", "code": error.code}
+        ending = [
+            {"type": "message-metadata", "messageMetadata": metadata},
+            {"type": "error", "errorText": error.message},
+        ]
+    else:
+        reply = outcome.reply
+        reason = "tool-calls" if reply.pending else "length" if reply.truncated else "stop"
+        ending = [
+            {
+                "type": "finish",
+                "finishReason": reason,
+                "messageMetadata": facts(outcome) | {"status": reply.status},
+            }
+        ]
+    yield frames([*encoder.close(), *ending]) + b"data: [DONE]\n\n"
