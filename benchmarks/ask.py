@@ -29,6 +29,8 @@ def cold_turn(site: Site, command: list[str], env: dict[str, str]) -> float:
     """Until the result line, so the CLI's exit is not counted against it."""
     command = list(command)
     command[command.index("--session-id") + 1] = str(uuid.uuid4())
+    # Our own tools need the gateway at the other end of the pipes.
+    del command[(at := command.index("--mcp-config")) : at + 2]
     message = {"type": "user", "client_composed": True, "message": {"role": "user", "content": "Salut"}}
     began = time.perf_counter()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -46,12 +46,7 @@ async def for_keys(gateway: Gateway) -> str | None:
     error = (await _store(gateway))[1]
     if error is None and (await _answerer(gateway, ANY_KEY))[1]:
         error = (await _answerer(gateway, OWNER))[1]
-    if error:
-        safe = error.code in {"no_model", "disk_full"}
-        return (
-            error.message if safe else f"Comptoir cannot answer ({error.code}). `comptoir doctor` says why."
-        )
-    return None
+    return f"Comptoir cannot answer ({error.code}). `comptoir doctor` says why." if error else None
 
 
 async def _answerer(

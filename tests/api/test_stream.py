@@ -18,7 +18,7 @@ def shared_server(request, shared_site):
 
 @pytest.fixture
 def call(server):
-    return lambda name, **input: Call("mcp__comptoir__" * (server.runtime != "model") + name, input)
+    return lambda name, /, **input: Call("mcp__comptoir__" * (server.runtime != "model") + name, input)
 
 
 @pytest.fixture

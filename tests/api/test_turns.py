@@ -29,7 +29,8 @@ def test_a_turn_gives_its_text_cost_and_conversation(key, provider):
 
 
 def test_the_reference_shell_lines_continue_a_conversation(server, key, provider, program):
-    call = f'curl -s {key.http.base_url}agents/piqline -H "Authorization: Bearer $K" -H "Content-Type: application/json"'
+    headers = '-H "Authorization: Bearer $K" -H "Content-Type: application/json"'
+    call = f"curl -s {key.http.base_url}agents/piqline {headers}"
     script = f"""{call} -d '{{"input":"Quelles sources sont en erreur ?"}}' > tour1.json
         {program("jq")} '{{messages: .messages, input: "Et depuis quand ?"}}' tour1.json | {call} -d @-"""
     provider.reply("Le Monde.").reply("Depuis hier.")

@@ -49,10 +49,8 @@ def test_an_answer_cut_at_its_limit_says_so(server, provider, model):
 def test_reasoning_reaches_anthropic_and_its_signature_comes_back(server, provider):
     provider.reply(Thought("Voyons."), Call("list_files"))
     server.answer(model="anthropic", reasoning="low")
-    assert (
-        provider.last.body["thinking"]["type"] == "enabled"
-        and provider.last.headers["x-api-key"] == MODEL_KEY
-    )
+    assert provider.last.body["thinking"]["type"] == "enabled"
+    assert MODEL_KEY in provider.last.headers["authorization"]
     assert provider.last.blocks("thinking")[0]["signature"] == "signed"
 
 
@@ -87,5 +85,5 @@ def test_attachments_go_to_a_model_that_takes_them(server, provider):
 
 def test_a_key_variable_is_enough(site, provider):
     server = site.serve(claude__path=NO_CLI, env={"ANTHROPIC_API_KEY": "dummy-anthropic-key"})
-    assert server.answer()["costUsd"] > 0 and provider.last.headers["x-api-key"] == "dummy-anthropic-key"
+    assert server.answer()["costUsd"] > 0 and "dummy-anthropic-key" in provider.last.headers["authorization"]
     assert "the model claude" in server.banner

@@ -5,7 +5,7 @@ import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-import comptoir.gateway  # noqa: F401 (declares every table)
+import comptoir.server  # noqa: F401 (declares every table)
 from comptoir.store.database import metadata
 
 from support.site import refusal

@@ -65,7 +65,9 @@ class Request:
 
     @property
     def tools(self):
-        return [tool.get("function", tool)["name"] for tool in self.body.get("tools", [])]
+        """Those that the model can call. The CLI also sends a placeholder, which is never loaded."""
+        loaded = (tool for tool in self.body.get("tools", []) if not tool.get("defer_loading"))
+        return [tool.get("function", tool)["name"] for tool in loaded]
 
     def blocks(self, kind):
         contents = [m["content"] for m in self.body["messages"] if isinstance(m.get("content"), list)]

@@ -108,7 +108,10 @@ class Chat:
                     _tell(event.delta, emit, written)
                 elif isinstance(event, messages.PartStartEvent):
                     _tell(event.part, emit, written)
-            return stream.get()
+            response = stream.get()
+        if not (response.finish_reason or "finish_reason" in (response.provider_details or {})):
+            raise Failed("model_unreachable", f'The model "{self.name}" cut its answer before its end.')
+        return response
 
     def _failure(self, error: exceptions.AgentRunError) -> Failed:
         code, what = next((code, what) for kind, code, what in _CAUSES if isinstance(error, kind))

@@ -83,9 +83,10 @@ class Ask:
             turn, earlier = await self._turn(caller, question, id)
             folder = (turn.session.attachments if turn.session else self._passing) / secrets.token_hex(4)
             files = await asyncio.to_thread(unpack, question.uploads, folder.path) if question.uploads else {}
+            # Nothing is written for a turn that is refused, so the runtime checks the files in memory.
+            offered = replace(turn, attachments=tuple(replace(f, content=data) for f, data in files.items()))
+            admission = await self._engine.admit(offered, earlier.runtime if earlier else None)
             turn = replace(turn, attachments=tuple(files))
-
-            admission = await self._engine.admit(turn, earlier.runtime if earlier else None)
             undo.callback(admission.place.leave)
             if files:
                 made = turn.session.folder if turn.session and not earlier else folder

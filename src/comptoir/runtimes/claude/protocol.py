@@ -95,7 +95,7 @@ class TurnReader:
         # An API failure comes with the subtype "success", and its error text where the answer would be.
         if result.get("is_error") or result.get("subtype", "success") != "success" or self._api_error:
             raise self._failure(answer or " ".join(map(str, result.get("errors") or [result.get("subtype")])))
-        if not self._text_streamed:
+        if answer and not self._text_streamed:
             self._emit(events.TextDelta(answer))
         return answer
 

@@ -163,7 +163,7 @@ class _Files:
                 if (
                     wanted.match_file(relative)
                     and not ignored.match_file(relative)
-                    and self._open(Path(folder, name))
+                    and self._open(Path(os.path.realpath(Path(folder, name))))
                 ):
                     yield relative
 
