@@ -36,6 +36,10 @@ _ADD = sa.text(
     "ON CONFLICT (project, day, key, agent) DO UPDATE SET "
     + ", ".join(f"{name} = usage.{name} + excluded.{name}" for name in _SUMMED)
 )
+_SPENT = sa.select(sa.func.sum(usage.c.cost_usd)).where(usage.c.day >= sa.bindparam("since"))
+_SPENT_BY_KEY = _SPENT.where(usage.c.key == sa.bindparam("id"))
+# The owner's own turns are mostly a subscription's, whose cost is only notional.
+_SPENT_BY_PROJECT = _SPENT.where(usage.c.project == sa.bindparam("id"), usage.c.key != OWNER.id)
 
 
 @dataclass(frozen=True)
@@ -78,15 +82,13 @@ def _midnight(day: date) -> float:
 
 
 def check_budgets(connection: sa.Connection, caller: Caller) -> None:
-    # The owner's own turns are mostly a subscription's, whose cost is only notional.
-    in_project = (usage.c.project == caller.project) & (usage.c.key != OWNER.id)
-    for holder, budget, rows in (
-        ("This key", caller.budget_usd, usage.c.key == caller.id),
-        (f'The project "{caller.project}"', caller.project_budget_usd, in_project),
+    for holder, budget, query, id in (
+        ("This key", caller.budget_usd, _SPENT_BY_KEY, caller.id),
+        (f'The project "{caller.project}"', caller.project_budget_usd, _SPENT_BY_PROJECT, caller.project),
     ):
         if budget is not None:
-            query = sa.select(sa.func.sum(usage.c.cost_usd)).where(rows, usage.c.day >= month_start())
-            if (spent := connection.scalar(query) or 0) >= budget:
+            spent = connection.scalar(query, {"id": id, "since": month_start()}) or 0
+            if spent >= budget:
                 message = f"{holder} has spent ${spent:.4g} of its monthly budget of ${budget:g}."
                 raise OverBudget("over_budget", message)
 

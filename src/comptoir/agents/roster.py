@@ -45,7 +45,7 @@ class Roster:
     async def find(self, caller: Caller, id: str) -> tuple[Agent, Origin]:
         """A project's own agent comes first, so that a later registry entry cannot replace it."""
         if id not in built_in() and (
-            own := await self._database.read(project_agents.get, caller.project, id)
+            own := await self._database.look_up(project_agents.get, caller.project, id)
         ):
             return own, "project"
         agent = self.registry().agents.get(id)

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 def serve(repo: Repo = None) -> None:
     """Open the doors."""
     import asyncio
+    import gc
 
+    # At the default of 700, the collector takes a sixth of the time to start, and a tenth of each turn.
+    gc.set_threshold(50_000, 10, 10)
     from comptoir import server, settings
     from comptoir.home import Home
 

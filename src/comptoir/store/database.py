@@ -14,11 +14,12 @@ import sqlalchemy as sa
 from comptoir.errors import ComptoirError, DiskFull, SetupError, Unavailable
 from comptoir.home import Home
 from comptoir.settings import Settings
+from comptoir.store.writer import Writer
 
 P = ParamSpec("P")
 T = TypeVar("T")
 
-READERS = 4
+THREADS = 6
 
 metadata = sa.MetaData(
     naming_convention={
@@ -33,7 +34,7 @@ metadata = sa.MetaData(
 class Database:
     def __init__(self, url: sa.URL | str) -> None:
         try:
-            self._engine = sa.create_engine(url, hide_parameters=True, pool_size=READERS + 1)
+            self._engine = sa.create_engine(url, hide_parameters=True, pool_size=THREADS + 2)
         except (sa.exc.ArgumentError, ImportError, TypeError, ValueError):
             raise SetupError(
                 "The setting database_url should look like sqlite:////srv/comptoir.db."
@@ -41,9 +42,9 @@ class Database:
         self._sqlite = self._engine.dialect.name == "sqlite"
         if self._sqlite:
             sa.event.listen(self._engine, "connect", _tune_sqlite)
-        self._readers = ThreadPoolExecutor(READERS, "store-read")
-        # SQLite takes one writer at a time; queuing here is cheaper than its sleep-and-retry.
-        self._writers = ThreadPoolExecutor(1 if self._sqlite else READERS, "store-write")
+        self._threads = ThreadPoolExecutor(THREADS, "store")
+        self._writer = Writer(self._transaction) if self._sqlite else None
+        self._at_hand: sa.Connection | None = None
 
     @classmethod
     def open(cls, settings: Settings, home: Home) -> "Database":
@@ -64,34 +65,67 @@ class Database:
     async def read(
         self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        work = partial(self._read, lambda connection: query(connection, *args, **kwargs))
-        return await asyncio.get_running_loop().run_in_executor(self._readers, work)
+        return await asyncio.wrap_future(self._threads.submit(partial(self.fetch, query, *args, **kwargs)))
+
+    async def look_up(
+        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """`read` for a few rows found by an index, which SQLite gives sooner than a thread could wake."""
+        if not self._sqlite:
+            return await self.read(query, *args, **kwargs)
+        with _named_failures():
+            self._at_hand = self._at_hand or self._engine.connect()
+            return query(self._at_hand, *args, **kwargs)
 
     async def write(
         self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        """Runs `query` in one transaction, which is on disk when this returns."""
-        work = partial(self.transact, query, *args, **kwargs)
-        return await asyncio.get_running_loop().run_in_executor(self._writers, work)
+        """Runs `query` whole or not at all. It is on disk when this returns."""
+        return await self._write(lambda connection: query(connection, *args, **kwargs), flush=True)
 
-    def close(self) -> None:
-        self._readers.shutdown()
-        self._writers.shutdown()
-        self._engine.dispose()
-
-    def _read(self, query: Callable[[sa.Connection], T]) -> T:
-        with _named_failures(), self._engine.connect() as connection:
-            return query(connection)
+    async def jot(
+        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """`write` without the wait for the disk: it survives a crash, but perhaps not a power cut."""
+        return await self._write(lambda connection: query(connection, *args, **kwargs), flush=False)
 
     def transact(
         self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`write` for code that may block: a command, or a thread."""
+        with self._transaction() as connection:
+            return query(connection, *args, **kwargs)
+
+    def fetch(
+        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """`read` for code that may block."""
+        with _named_failures(), self._engine.connect() as connection:
+            return query(connection, *args, **kwargs)
+
+    def close(self) -> None:
+        self._threads.shutdown()
+        if self._writer:
+            self._writer.close()
+        if self._at_hand:
+            self._at_hand.close()
+        self._engine.dispose()
+
+    async def _write(self, query: Callable[[sa.Connection], T], *, flush: bool) -> T:
+        if self._writer:
+            return await asyncio.wrap_future(self._writer.submit(query, flush))
+        return await asyncio.wrap_future(self._threads.submit(lambda: self.transact(query)))
+
+    @contextmanager
+    def _transaction(self, flush: bool = True) -> Iterator[sa.Connection]:
         with _named_failures(), self._engine.begin() as connection:
             if self._sqlite:
+                if connection.info.get("flush", True) != flush:
+                    connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if flush else 'NORMAL'}")
+                    connection.info["flush"] = flush
                 # A transaction that reads first could otherwise fail when it comes to write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            return query(connection, *args, **kwargs)
+            yield connection
 
 
 @contextmanager
@@ -116,13 +150,19 @@ def _tune_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 
 def _migrate(connection: sa.Connection) -> None:
+    folder = Path(__file__).with_name("migrations")
+    # Alembic takes a fifth of a second to load, so it is left alone when it has nothing to do.
+    if sa.inspect(connection).has_table("alembic_version"):
+        newest = max(file.name[1:4] for file in folder.glob("versions/v*.py"))
+        if connection.scalar(sa.text("SELECT version_num FROM alembic_version")) == newest:
+            return
     from alembic import command
     from alembic.config import Config
     from alembic.script.revision import ResolutionError
     from alembic.util import CommandError
 
     config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    config.set_main_option("script_location", str(folder).replace("%", "%%"))
     try:
         command.upgrade(config, "head")
     except CommandError as error:

@@ -57,7 +57,7 @@ class Engine:
         if wanted == "auto" and turn.model:
             wanted = next((name for name, one in self.runtimes.items() if one.offers(turn.model)), wanted)
         if turn.caller.has_budget:
-            await self._database.read(usage.check_budgets, turn.caller)
+            await self._database.look_up(usage.check_budgets, turn.caller)
         chosen = await self.choose(wanted, turn.caller)
         await chosen.check(turn)
         if self.draining:
@@ -132,7 +132,7 @@ class Engine:
         reply = outcome.reply
         tokens = reply.input_tokens, reply.output_tokens
         used = usage.Used(int(bool(outcome.error)), *tokens, outcome.duration_ms, reply.cost_usd)
-        await self._database.write(usage.add, run.turn.caller, run.turn.agent.id, used)
+        await self._database.jot(usage.add, run.turn.caller, run.turn.agent.id, used)
 
     def _explained(self, failure: Exception) -> ComptoirError:
         if (error := explain(failure)) is None:

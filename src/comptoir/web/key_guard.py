@@ -36,7 +36,7 @@ class KeyGuard:
         gateway, headers = self._gateway, Headers(scope=scope)
         address, limit = (scope.get("client") or [""])[0], gateway.settings.limits.requests_per_minute
         try:
-            caller = await gateway.database.read(
+            caller = await gateway.database.look_up(
                 keys.identify, _offered(headers), headers.get(PROJECT_HEADER)
             )
         except (Unauthorized, Forbidden, NotFound) as refusal:
