@@ -1,6 +1,7 @@
 import fcntl
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,7 +13,7 @@ from hypothesis import settings
 pytest.register_assert_rewrite("support")
 
 from support.provider import Provider  # noqa: E402
-from support.site import ROOT, Site  # noqa: E402
+from support.site import ROOT, Site, real_hub  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("quick")
@@ -91,6 +92,21 @@ def npm_packages(program):
         return json.loads(done.stdout)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def pulled(tmp_path_factory, mock):
+    """Pulls a model from the real hub, once, and gives its folder."""
+    site = Site(tmp_path_factory.mktemp("pulled"), mock)
+
+    def pull(id):
+        done = site.comptoir("models", "pull", id, env=real_hub())
+        if re.search("cannot be reached|answered HTTP", done.stderr):
+            pytest.skip(f"{id} cannot be downloaded: {done.stderr[-200:]}")
+        assert done.returncode == 0, done.stderr
+        return site.home / "models" / id
+
+    return pull
 
 
 @pytest.fixture

@@ -14,7 +14,7 @@ from comptoir.errors import ComptoirError, DiskFull, SetupError
 from comptoir.gateway import known_secrets
 from comptoir.health import MIN_FREE_BYTES
 from comptoir.home import Home
-from comptoir.models.offer import Models, no_model
+from comptoir.models.offer import Models
 from comptoir.runtimes.claude.status import CliMonitor
 from comptoir.settings import Settings, load
 from comptoir.store.database import Database
@@ -34,6 +34,7 @@ def checkup(repo: Path | None) -> list[Finding]:
     try:
         settings = load(repo)
         server.check_exposure(settings)
+        models = Models(settings, home)
     except SetupError as error:
         return [Finding("FAIL", "settings", error.message)]
     source = (
@@ -44,7 +45,7 @@ def checkup(repo: Path | None) -> list[Finding]:
         Finding("ok", "settings", str(source)),
         _store(settings, home),
         *_agents(settings, home),
-        *asyncio.run(_runtimes(settings)),
+        *asyncio.run(_runtimes(settings, models)),
         *asyncio.run(_mcp_servers(settings, home)),
         *_ports(settings, home),
     ]
@@ -78,9 +79,9 @@ def _agents(settings: Settings, home: Home) -> Iterator[Finding]:
         yield Finding("note", "repo", advice)
 
 
-async def _runtimes(settings: Settings) -> list[Finding]:
+async def _runtimes(settings: Settings, models: Models) -> list[Finding]:
     """The CLI and a model each stand in for the other."""
-    status, models = await CliMonitor(settings.claude).status(), Models(settings)
+    status = await CliMonitor(settings.claude).status()
     cli = Finding("ok", "CLI", f"{status.program}, version {status.version}, logged in")
     if status.problem:
         cli = Finding(
@@ -88,14 +89,20 @@ async def _runtimes(settings: Settings) -> list[Finding]:
         )
     found = [await _model(models, name) for name in models.offered()]
     await models.close()
-    return [cli, *(found or [Finding("note" if status.program else "FAIL", "model", no_model().message)])]
+    return [
+        cli,
+        *(found or [Finding("note" if status.program else "FAIL", "model", models.absence().message)]),
+    ]
 
 
 async def _model(models: Models, name: str) -> Finding:
     try:
-        chat = await models.describe(name)
+        async with models.use(name) as chat:
+            caveat = models.caveat(name)
     except ComptoirError as error:
         return Finding("FAIL", "model", error.message)
+    if caveat:
+        return Finding("note", "model", caveat)
     price = "" if chat.tariff.known else ", no known price"
     return Finding("ok", "model", f"{name}: set up, with a window of {chat.window:,} tokens{price}")
 

@@ -61,9 +61,11 @@ class Unavailable(ComptoirError):
     status = 503
 
 
-class DiskFull(ComptoirError):
+class NoRoom(ComptoirError):
     status = 507
 
+
+class DiskFull(NoRoom):
     def __init__(self) -> None:
         super().__init__(
             "disk_full", "The disk that holds Comptoir's data is full. Free some space and retry."

@@ -44,6 +44,8 @@ class Gateway:
     sessions: Sessions
     ask: Ask
     conversations: Conversations
+    chores: Tasks
+    """Background work that ends with the gateway."""
 
 
 def known_secrets(settings: Settings) -> list[str]:
@@ -68,7 +70,7 @@ async def open_gateway(settings: Settings, home: Home) -> AsyncIterator[Gateway]
         gate = Gate(database, [], servers, secrets)
         stack.push_async_callback(gate.close)
 
-        models = Models(settings)
+        models = Models(settings, home)
         stack.push_async_callback(models.close)
         claude, model = ClaudeRuntime(settings, home), ModelRuntime(settings, home, models)
         await claude.open()
@@ -92,13 +94,13 @@ async def open_gateway(settings: Settings, home: Home) -> AsyncIterator[Gateway]
             sessions=sessions,
             ask=Ask(engine, roster, gate, sessions, files / "passing"),
             conversations=Conversations(engine, gate, settings.limits.turn_seconds),
+            chores=(chores := Tasks()),
         )
-        warming = Tasks()
-        stack.push_async_callback(warming.cancel)
-        warming.start(_warm_up_cli(gateway))
+        stack.push_async_callback(chores.cancel)
+        chores.start(_warm_up_cli(gateway))
         # A key variable alone may be there for another program, and the SDKs take 70 MB.
-        if settings.models:
-            warming.start(model.warm_up())
+        if settings.models or settings.default_model:
+            chores.start(model.warm_up())
         yield gateway
 
 

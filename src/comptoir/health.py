@@ -8,6 +8,7 @@ from comptoir.agents.agent import Agent
 from comptoir.agents.builtin import DEFAULT_AGENT
 from comptoir.errors import ComptoirError, DiskFull
 from comptoir.gateway import Gateway
+from comptoir.runtimes.queue import Queue
 from comptoir.runtimes.turn import Runtime, Turn
 from comptoir.text import MB
 from comptoir.turns.session_store import Totals
@@ -22,6 +23,7 @@ class Health:
     why: str | None
     runtime: Runtime | None
     """What answers the default agent."""
+    queue: Queue
     agents: list[Agent]
     store: Totals | None
     warning: str | None
@@ -33,8 +35,11 @@ async def examine(gateway: Gateway) -> Health:
     store, no_store = await _store(gateway)
     problems = [registry.problem, _SHUTTING_DOWN if gateway.engine.draining else None]
     problems += [error.message for error in (no_answer, no_store) if error]
-    why, warning = " ".join(filter(None, problems)), " ".join(gateway.gate.problems)
-    return Health(why or None, runtime, list(registry.agents.values()), store, warning or None)
+    agent = registry.agents[DEFAULT_AGENT]
+    warnings = [*gateway.gate.problems, await gateway.engine.caveat(agent, OWNER)]
+    why, warning = (" ".join(filter(None, said)) or None for said in (problems, warnings))
+    queue = (runtime or gateway.claude).queue(Turn(OWNER, agent, "", 0))
+    return Health(why, runtime, queue, list(registry.agents.values()), store, warning)
 
 
 async def for_keys(gateway: Gateway) -> str | None:
@@ -46,6 +51,8 @@ async def for_keys(gateway: Gateway) -> str | None:
     error = (await _store(gateway))[1]
     if error is None and (await _answerer(gateway, ANY_KEY))[1]:
         error = (await _answerer(gateway, OWNER))[1]
+    if error and error.code == "no_model" and gateway.models.library.pulls:
+        return gateway.models.absence().message
     return f"Comptoir cannot answer ({error.code}). `comptoir doctor` says why." if error else None
 
 

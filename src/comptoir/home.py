@@ -36,6 +36,14 @@ class Home:
         return self.path / "files"
 
     @property
+    def models(self) -> Path:
+        return self.path / "models"
+
+    def resolve(self, path: str) -> Path:
+        """A path in the settings is relative to their file."""
+        return self.path / Path(path).expanduser()
+
+    @property
     def processes(self) -> Path:
         """One record for each live child, so that a restart can end what a crash left."""
         return self.path / "processes"

@@ -69,7 +69,7 @@ class Price(Section):
 
 
 class Model(Section):
-    provider: Literal["openai", "anthropic"]
+    provider: Literal["openai", "anthropic", "local"]
     model: str = Field(min_length=1)
     base_url: HttpUrl | None = None
     api_key: SecretStr | None = None
@@ -82,6 +82,12 @@ class Model(Section):
     reasoning: bool | None = None
     timeout_seconds: float = Field(120, gt=0)
     retries: int = Field(2, ge=0, le=10)
+
+
+class Local(Section):
+    slots: int = Field(1, ge=1, le=64)
+    idle_minutes: float = Field(10, gt=0)
+    threads: int | None = Field(None, ge=1)
 
 
 class McpServer(Section):
@@ -150,6 +156,7 @@ class Settings(BaseSettings):
     api: ApiDoor = ApiDoor()
     models: dict[str, Model] = {}
     default_model: str | None = None
+    local: Local = Local()
     mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,24}$")], McpServer] = {}
     limits: Limits = Limits()
     claude: Claude = Claude()
@@ -197,9 +204,6 @@ def load(repo: Path | None = None) -> Settings:
         raise SetupError(f"A COMPTOIR_ variable is wrong: {error}. Write lists and tables as JSON.") from None
     if not settings.repo.is_dir():
         raise SetupError(f"The setting repo names {settings.repo}, which is not a folder.")
-    named = {None, *settings.models, *(model.model for model in settings.models.values())}
-    if settings.models and settings.default_model not in named:
-        raise SetupError(f"The setting default_model should be one of: {', '.join(settings.models)}.")
     return settings
 
 

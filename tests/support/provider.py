@@ -1,6 +1,5 @@
 """A loopback stand-in for the Anthropic Messages API, and OpenAI's Chat Completions and Responses APIs."""
 
-import asyncio
 import itertools
 import json
 import threading
@@ -10,6 +9,7 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from .dialects import Anthropic, Call, OpenAI, Responses, Thought
+from .loopback import Loopback, opened
 
 __all__ = ["Call", "Cut", "Hangup", "Length", "Provider", "Refusal", "Thought"]
 
@@ -83,17 +83,14 @@ class Request:
         ]
 
 
-class Provider:
+class Provider(Loopback):
     """Plays queued replies, then `fallback`. A reply is a list of steps, or a function of the request."""
 
     def __init__(self):
         self._ids = itertools.count(1)
         self._gates = []
         self.reset()
-        self._loop = asyncio.new_event_loop()
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
-        self._thread.start()
-        self.url = asyncio.run_coroutine_threadsafe(self._start(), self._loop).result()
+        super().__init__()
 
     def reset(self):
         for gate in self._gates:
@@ -116,20 +113,12 @@ class Provider:
 
     def close(self):
         self.reset()
-        asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
-        self._loop.call_soon_threadsafe(self._loop.stop)
-        self._thread.join()
-        self._loop.close()
+        super().close()
 
-    async def _start(self):
-        app = web.Application(client_max_size=2**27)
-        app.router.add_post("/v1/messages", self._answer)
-        app.router.add_post("/v1/chat/completions", self._answer)
-        app.router.add_post("/v1/responses", self._answer)
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1, handler_cancellation=True)
-        await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0).start()
-        return f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+    def routes(self):
+        return [
+            web.post(f"/v1/{path}", self._answer) for path in ("messages", "chat/completions", "responses")
+        ]
 
     async def _answer(self, http):
         request = Request(http.path, {k.lower(): v for k, v in http.headers.items()}, await http.json())
@@ -151,8 +140,7 @@ class Provider:
         for step in steps:
             if isinstance(step, Gate):
                 step.reached.set()
-                while not step.opened.is_set():  # noqa: ASYNC110 (another thread opens it)
-                    await asyncio.sleep(0.005)
+                await opened(step.opened)
             elif step is Cut:
                 http.transport.abort()
                 return response

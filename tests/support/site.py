@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import os
 import re
 import signal
 import socket
@@ -55,6 +56,13 @@ def variables(settings):
     }
 
 
+def real_hub():
+    """The variables that a download from the real hub needs."""
+    wanted = re.compile(r"HF_ENDPOINT|HF_HUB_.*|SSL_CERT_(FILE|DIR)|(?i:(https?|no)_proxy)")
+    passed = {name: value for name, value in os.environ.items() if wanted.fullmatch(name)}
+    return {"HF_ENDPOINT": "https://huggingface.co"} | passed
+
+
 class Site:
     def __init__(self, folder, provider):
         self.folder, self.provider = folder, provider
@@ -72,6 +80,7 @@ class Site:
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "ANTHROPIC_BASE_URL": provider.url,
             "OPENAI_BASE_URL": f"{provider.url}/v1",
+            "HF_ENDPOINT": provider.url,
             **variables({"home": self.home, "claude__path": REAL_CLI}),
             **variables({f"{door}__port": 0 for door in DOORS}),
         }
@@ -121,16 +130,17 @@ class Site:
             input=input or "",
             capture_output=True,
             text=True,
-            timeout=60,
+            timeout=300,
         )
 
     def comptoir(self, *arguments, **options):
         return self.run(sys.executable, "-m", "comptoir", *arguments, **options)
 
-    def serve(self, *, env=None, wrapper=(), **settings):
+    def serve(self, *flags, env=None, wrapper=(), **settings):
         """A variable set to None is left out."""
         merged = self.env | variables(settings) | (env or {})
-        server = Server(self, {name: value for name, value in merged.items() if value is not None}, wrapper)
+        command = [*wrapper, sys.executable, "-m", "comptoir", "serve", *flags]
+        server = Server(self, {name: value for name, value in merged.items() if value is not None}, command)
         self._servers.append(server)
         server.wait_until_open()
         return server
@@ -146,11 +156,10 @@ class Site:
 
 
 class Server:
-    def __init__(self, site, env, wrapper):
+    def __init__(self, site, env, command):
         self.site = site
         self._out, self._err = (site.folder / f"{name}-{time.time_ns()}" for name in ("out", "err"))
         with self._out.open("w") as out, self._err.open("w") as err:
-            command = [*wrapper, sys.executable, "-m", "comptoir", "serve"]
             self.process = subprocess.Popen(
                 command, cwd=site.repo, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err
             )

@@ -20,6 +20,8 @@ class Caller:
     """Its name in usage and in the audit log: a key's id, or `owner`."""
     local: bool = False
     """True only for the machine's owner, whose files and Claude login agents may use. No key is."""
+    customer: bool = False
+    """The turn answers a member of the public, who must see nothing internal."""
     rate: int | None = None
     budget_usd: float | None = None
     project_budget_usd: float | None = None

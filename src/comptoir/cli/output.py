@@ -3,7 +3,8 @@
 import json
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -34,3 +35,21 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         say("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
+
+
+@contextmanager
+def progress_bar(*, in_bytes: bool = False) -> Iterator[Callable[[str, int, int], None]]:
+    """Gives a function of a label, the part that is done and the total."""
+    from rich import progress
+    from rich.console import Console
+
+    count = progress.DownloadColumn(binary_units=True) if in_bytes else progress.MofNCompleteColumn()
+    label = progress.TextColumn("{task.description}", markup=False)
+    columns = label, progress.BarColumn(), count, progress.TimeRemainingColumn()
+    with progress.Progress(
+        *columns, console=Console(stderr=True), redirect_stdout=sys.stdout.isatty()
+    ) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda text, done, total: bar.update(
+            task, description=_CONTROLS.sub("", text), completed=done, total=total
+        )

@@ -1,6 +1,9 @@
 """`comptoir serve`."""
 
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from comptoir.cli.output import Repo, say
 from comptoir.errors import ComptoirError
@@ -10,7 +13,12 @@ if TYPE_CHECKING:
     from comptoir.runtimes.turn import Runtime
 
 
-def serve(repo: Repo = None) -> None:
+def serve(
+    repo: Repo = None,
+    pull: Annotated[
+        bool, typer.Option(help="Download a local model if there is no CLI and no model.")
+    ] = False,
+) -> None:
     """Open the doors."""
     import asyncio
     import gc
@@ -20,10 +28,19 @@ def serve(repo: Repo = None) -> None:
     from comptoir import server, settings
     from comptoir.home import Home
 
-    asyncio.run(server.serve(settings.load(repo), Home.locate(), _announce))
+    asyncio.run(server.serve(settings.load(repo), Home.locate(), partial(_opened, pull=pull)))
 
 
-async def _announce(gateway: "Gateway", urls: dict[str, str]) -> None:
+async def _opened(gateway: "Gateway", urls: dict[str, str], *, pull: bool) -> None:
+    from comptoir.models.first_pull import candidates, pull_first
+
+    pull = pull and bool(candidates(gateway.models)) and not (await gateway.claude.monitor.status()).program
+    await _announce(gateway, urls, pull)
+    if pull:
+        gateway.chores.start(pull_first(gateway.models, gateway.settings.local.slots, say))
+
+
+async def _announce(gateway: "Gateway", urls: dict[str, str], pull: bool) -> None:
     from comptoir import __version__
     from comptoir.health import ANY_KEY, examine
 
@@ -38,9 +55,10 @@ async def _announce(gateway: "Gateway", urls: dict[str, str]) -> None:
         *(f"  {name + ' door':<12}{url}" for name, url in urls.items()),
         f"  {'repository':<12}{gateway.settings.repo}",
         f"  {'data':<12}{gateway.home.path}",
-        f"  {'ask':<12}{_described(gateway, health.runtime)}",
-        f"  {'agents':<12}{_described(gateway, for_keys)}",
-        *([f"\nTo fix: {health.why}"] if health.why else []),
+        f"  {'ask':<12}{_described(gateway, health.runtime, pull)}",
+        f"  {'agents':<12}{_described(gateway, for_keys, pull)}",
+        *([f"\nTo fix: {health.why}"] if health.why and not pull else []),
+        *([f"\nNote: {health.warning}"] if health.warning else []),
         "\nFor the api door, make a key: comptoir keys create --scope agents",
         "\nTry it:",
         f"  curl{password} {urls['owner']}/api/ask -H 'content-type: application/json' "
@@ -49,7 +67,7 @@ async def _announce(gateway: "Gateway", urls: dict[str, str]) -> None:
     say("\n".join(lines) + "\n")
 
 
-def _described(gateway: "Gateway", runtime: "Runtime | None") -> str:
+def _described(gateway: "Gateway", runtime: "Runtime | None", pull: bool) -> str:
     if runtime is None:
-        return "nothing answers yet: set up a model"
+        return "a local model, once it is pulled" if pull else "nothing answers yet: set up a model"
     return f"the model {gateway.models.choose()}" if runtime.name == "model" else runtime.name

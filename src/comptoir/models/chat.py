@@ -11,7 +11,7 @@ from pydantic_ai.usage import RequestUsage
 
 from comptoir import events
 from comptoir.attachments import Attachment
-from comptoir.errors import Failed
+from comptoir.errors import Failed, Invalid
 from comptoir.models.prices import Tariff
 from comptoir.models.providers import connect
 from comptoir.settings import Model
@@ -50,6 +50,11 @@ class Chat:
         self.window = config.context_window or self._profile.get("context_window") or UNKNOWN_WINDOW
         self.answer_tokens = config.max_tokens or min(4096, self.window // 4)
         self.calls_tools = config.tools
+        self.follows_schemas = self._profile.get("supports_json_schema_output", False)
+        self._local = config.provider == "local"
+
+    def move(self, base_url: str) -> None:
+        self._connection.client.base_url = base_url
 
     def takes(self, attachment: Attachment) -> bool:
         """Whether it can be given the file as it is."""
@@ -59,6 +64,10 @@ class Chat:
 
     async def step(self, request: Request, emit: events.Emit) -> messages.ModelResponse:
         settings = ModelSettings(thinking=request.reasoning) if request.reasoning else None
+        if self._local:
+            # Left to think, a model on a CPU takes a minute over "Bonjour".
+            thinks = {"enable_thinking": bool(request.reasoning)}
+            settings = ModelSettings(extra_body={"chat_template_kwargs": thinks})
         written: list[str] = []
         usage = RequestUsage()
         try:
@@ -75,6 +84,8 @@ class Chat:
                     _tell(part, emit, written)
             usage = response.usage
             written += (call.args_as_json_str() for call in response.tool_calls)
+        except exceptions.UserError as error:
+            raise Invalid("invalid_request", f'The model "{self.name}" cannot take this: {error}') from None
         except exceptions.AgentRunError as error:
             raise self._failure(error) from None
         finally:
@@ -92,7 +103,7 @@ class Chat:
         return response
 
     async def close(self) -> None:
-        await self._connection.close()
+        await self._connection.client.close()
 
     async def _streamed(
         self, request: Request, settings: ModelSettings | None, emit: events.Emit, written: list[str]
@@ -115,11 +126,23 @@ class Chat:
 
     def _failure(self, error: exceptions.AgentRunError) -> Failed:
         code, what = next((code, what) for kind, code, what in _CAUSES if isinstance(error, kind))
+        if code == "model_timeout" and not isinstance(error, exceptions.ModelHTTPError) and not _late(error):
+            code, what = "model_unreachable", "could not be reached, or cut its answer"
+            error.message = "Connection error."
         said: object = getattr(error, "body", None) or error.message
+        if "exceed_context_size_error" in str(said):
+            _, code, what = _CAUSES[0]
         while isinstance(said, dict) and (inner := said.get("error") or said.get("message")):
             said = inner
         status = f" (HTTP {error.status_code})" if isinstance(error, exceptions.ModelHTTPError) else ""
         return Failed(code, f'The model "{self.name}" {what}{status}: {one_line(str(said), 500)}')
+
+
+def _late(error: BaseException | None) -> bool:
+    """The OpenAI SDK's aiohttp transport reports a refused or broken connection as a timeout."""
+    return error is not None and (
+        isinstance(error, TimeoutError) or _late(error.__cause__ or error.__context__)
+    )
 
 
 def _tell(piece: object, emit: events.Emit, written: list[str]) -> None:

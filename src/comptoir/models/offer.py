@@ -6,61 +6,148 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING
 
-from comptoir.errors import Failed
-from comptoir.settings import KEY_VARIABLES, Model, Settings
+from pydantic import SecretStr
+
+from comptoir.errors import Failed, SetupError
+from comptoir.home import Home
+from comptoir.models.catalog import catalog
+from comptoir.models.library import Library
+from comptoir.models.llama import Llama
+from comptoir.settings import KEY_VARIABLES, Model, Price, Settings
 
 if TYPE_CHECKING:
     from comptoir.models.chat import Chat
 
 # What answers when there is a provider's key and no other setting.
 _USUAL = {"anthropic": "claude-sonnet-5-5", "openai": "gpt-6.1-terra"}
-
-
-def no_model() -> Failed:
-    remedy = "Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add a model to comptoir.toml."
-    return Failed("no_model", f"No model is set up. {remedy}")
+_REMEDY = "Run `comptoir models pull`, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add one to comptoir.toml."
+# A small model can repeat itself until its window is full.
+DEMO_TOKENS = 256
 
 
 class Models:
-    def __init__(self, settings: Settings) -> None:
-        self._default = settings.default_model
-        self._offered = dict(settings.models)
+    def __init__(self, settings: Settings, home: Home) -> None:
+        self.library = Library(home.models)
+        self.pull_problem = ""
+        """Why `serve --pull` got nothing."""
+        self._settings = settings
+        self._home = home
+        self._pullable = {
+            id: Model(provider="local", model=id) for id, entry in catalog().items() if entry.kind == "chat"
+        }
+        self._configured = dict(settings.models)
         for provider, model in _USUAL.items():
             if os.environ.get(KEY_VARIABLES[provider]) and not settings.models:
-                self._offered[model] = Model.model_validate({"provider": provider, "model": model})
+                self._configured[model] = Model.model_validate({"provider": provider, "model": model})
         self._chats: dict[str, asyncio.Future[Chat]] = {}
+        self._llamas: dict[str, Llama] = {}
+        if (default := settings.default_model) and not self.find(default):
+            if default not in self._pullable:
+                names = ", ".join([*self._configured, *self._pullable])
+                raise SetupError(f"The setting default_model should be one of: {names}.")
+            self._configured[default] = self._pullable[default]
 
     def offered(self) -> dict[str, Model]:
-        return self._offered
+        """A pulled model joins those of the settings, with no restart."""
+        ready = set(self.library.ready()).difference(model.model for model in self._configured.values())
+        pulled = {id: m for id, m in self._pullable.items() if id in ready and id not in self._configured}
+        return self._configured | pulled
 
     def find(self, wanted: str | None) -> str | None:
         """A model goes by its name in the settings, or by its provider's id for it."""
-        offered = self.offered()
-        if wanted is None or wanted in offered:
+        if wanted is None or wanted in self._configured:
             return wanted
-        return next((name for name, model in offered.items() if model.model == wanted), None)
+        return next((name for name, model in self.offered().items() if model.model == wanted), None)
 
-    def choose(self, *wanted: str | None) -> str:
-        """The first known one of `wanted`, or else the default."""
-        if name := next(filter(None, map(self.find, (*wanted, self._default, *self.offered()))), None):
+    def choose(self, *wanted: str | None, demo: bool = True) -> str:
+        """The first known one of `wanted`, or else the default. Without `demo`, a demo must be named."""
+        named = *wanted, self._settings.default_model, *self._settings.models
+        if name := next(filter(None, map(self.find, named)), None):
             return name
-        raise no_model()
+        for name in self.offered():
+            if demo or not self.is_demo(name):
+                return name
+        raise self.absence()
+
+    def absence(self) -> Failed:
+        if pull := next((p for p in self.library.pulls.values() if p.entry.kind == "chat"), None):
+            return Failed("no_model", f"No model is ready yet: {pull.progress}.", retry_after=10)
+        state = "Only a demo model is set up." if self.offered() else "No model is set up."
+        return Failed("no_model", " ".join(filter(None, [state, self.pull_problem, _REMEDY])))
+
+    def local(self, name: str) -> Llama | None:
+        if name not in self._llamas and (config := self._config(name)).provider == "local":
+            entry = catalog().get(config.model)
+            file = self.library.path(entry) if entry else self._home.resolve(config.model)
+            self._llamas[name] = Llama(name, file, entry, config.context_window, self._settings.local)
+        return self._llamas.get(name)
+
+    def is_demo(self, name: str) -> bool:
+        return bool((llama := self.local(name)) and llama.entry and llama.entry.demo)
+
+    def calls_tools(self, name: str) -> bool:
+        return self._config(name).tools and ((llama := self.local(name)) is None or llama.calls_tools)
+
+    def caveat(self, name: str) -> str | None:
+        if self.is_demo(name):
+            return (
+                f'The model "{name}" is a demo: it cannot call tools, knows only English and is often wrong. '
+                "`comptoir models list` shows better ones."
+            )
+        return None if self.calls_tools(name) else f'The model "{name}" cannot call tools, so it has none.'
 
     async def describe(self, name: str) -> "Chat":
+        """Enough to check a turn. Only `use` makes a local model ready for one."""
+        if llama := self.local(name):
+            llama.check()
         if name not in self._chats:
+            config = self._served(name, llama) if llama else self._config(name)
             # The SDKs take seconds to import.
-            self._chats[name] = asyncio.ensure_future(asyncio.to_thread(_connect, name, self.offered()[name]))
-        chat = self._chats[name]
-        return chat.result() if chat.done() else await asyncio.shield(chat)
+            self._chats[name] = asyncio.ensure_future(asyncio.to_thread(_connect, name, config))
+        loading = self._chats[name]
+        chat = loading.result() if loading.done() else await asyncio.shield(loading)
+        chat.calls_tools = self.calls_tools(name)
+        return chat
 
     @asynccontextmanager
     async def use(self, name: str) -> AsyncIterator["Chat"]:
-        yield await self.describe(name)
+        chat = await self.describe(name)
+        if llama := self.local(name):
+            async with llama.use(self._unload_idle) as loaded:
+                chat.move(f"{loaded.url}/v1")
+                chat.window, chat.calls_tools = loaded.context, self.calls_tools(name)
+                yield chat
+        else:
+            yield chat
 
     async def close(self) -> None:
+        await self.library.close()
+        for llama in self._llamas.values():
+            await llama.close()
         for chat in await asyncio.gather(*self._chats.values(), return_exceptions=True):
             if not isinstance(chat, BaseException):
                 await chat.close()
+
+    def _config(self, name: str) -> Model:
+        return self._configured.get(name) or self._pullable[name]
+
+    def _served(self, name: str, llama: Llama) -> Model:
+        config = self._config(name)
+        limit = DEMO_TOKENS if self.is_demo(name) else min(4096, llama.context // 4)
+        # On a CPU, a long prompt means minutes of silence.
+        defaults = {"price": Price(input=0, output=0), "max_tokens": limit, "timeout_seconds": 600}
+        facts = {
+            "api_key": SecretStr(llama.key),
+            "context_window": llama.context,
+            "images": False,
+            "retries": 0,
+        }
+        unset = {field: value for field, value in defaults.items() if field not in config.model_fields_set}
+        return config.model_copy(update={**unset, **facts, "base_url": "http://127.0.0.1:0", "api": "chat"})
+
+    async def _unload_idle(self) -> None:
+        for llama in list(self._llamas.values()):
+            await llama.unload()
 
 
 def _connect(name: str, config: Model) -> "Chat":

@@ -1,9 +1,8 @@
 """Builds the SDK client for a model. Each SDK is imported only if a model needs it."""
 
 import os
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import httpx2
 from pydantic_ai.models import Model as Backend
@@ -13,11 +12,15 @@ from pydantic_ai.settings import ModelSettings
 from comptoir.errors import Failed
 from comptoir.settings import KEY_VARIABLES, Model
 
+if TYPE_CHECKING:
+    from anthropic import AsyncAnthropic
+    from openai import AsyncOpenAI
+
 
 @dataclass(frozen=True)
 class Connection:
     backend: Backend
-    close: Callable[[], Awaitable[None]]
+    client: "AsyncAnthropic | AsyncOpenAI"
     takes_pdf: bool
     must_stream: bool
 
@@ -61,7 +64,7 @@ def _anthropic(
         config.model, provider=provider, profile=cast(ModelProfile, profile), settings=settings
     )
     # Anthropic drops a long request that is not streamed.
-    return Connection(backend, client.close, takes_pdf=True, must_stream=True)
+    return Connection(backend, client, takes_pdf=True, must_stream=True)
 
 
 def _openai(
@@ -72,8 +75,12 @@ def _openai(
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
+    local = config.provider == "local"
+    if local:
+        # llama.cpp drops a stream that follows another on the same connection.
+        options["default_headers"] = {"Connection": "close"}
     # aiohttp takes about half the CPU of the SDK's default transport.
-    client = openai.AsyncOpenAI(**options, http_client=openai.DefaultAioHttpClient())
+    client = openai.AsyncOpenAI(**options, http_client=openai.DefaultAioHttpClient(trust_env=not local))
     elsewhere = bool(config.base_url or os.environ.get("OPENAI_BASE_URL"))
     # OpenAI's recent models can reason and call tools together only on its Responses API.
     if (config.api or ("chat" if elsewhere else "responses")) == "responses":
@@ -82,9 +89,10 @@ def _openai(
         responses = OpenAIResponsesModel(
             config.model, provider=provider, profile=cast(ModelProfile, profile), settings=private
         )
-        return Connection(responses, client.close, takes_pdf=True, must_stream=False)
+        return Connection(responses, client, takes_pdf=True, must_stream=False)
     # Without this, a stream that a proxy cut short would pass for a whole answer.
-    strict = cast(ModelProfile, profile | {"openai_chat_streaming_requires_finish_reason": True})
+    profile |= {"openai_chat_streaming_requires_finish_reason": True}
+    strict = cast(ModelProfile, profile | {"supports_json_schema_output": True})
     compatible = OpenAICompatibleProvider("compatible", openai_client=client)
     chat = OpenAIChatModel(config.model, provider=compatible, profile=strict, settings=settings)
-    return Connection(chat, client.close, takes_pdf=False, must_stream=False)
+    return Connection(chat, client, takes_pdf=False, must_stream=False)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent
@@ -53,6 +53,8 @@ class Turn:
     model: str | None = None
     reasoning: Effort | None = None
     streamed: bool = False
+    schema: dict[str, Any] | None = None
+    """Makes the answer JSON of this shape, with no tool call. Only a model can."""
 
     @property
     def files(self) -> list[Attachment]:
@@ -61,7 +63,6 @@ class Turn:
 
 class Runtime(Protocol):
     name: str
-    queue: Queue
     remembers: bool
     """Whether it keeps a session's conversation itself."""
 
@@ -70,6 +71,11 @@ class Runtime(Protocol):
 
     def offers(self, model: str) -> bool:
         """Whether a request that names this model is meant for this runtime."""
+
+    def caveat(self, agent: Agent) -> str | None:
+        """What a caller should know before relying on this agent here."""
+
+    def queue(self, turn: Turn) -> Queue: ...
 
     async def check(self, turn: Turn) -> None:
         """Raises if the turn cannot run, so that it is refused before it waits."""

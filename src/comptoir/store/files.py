@@ -1,5 +1,6 @@
 """Files that belong to stored things: attachments and transcripts. Calls block, so run them on a thread."""
 
+import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -39,6 +40,11 @@ class Folder:
             with suppress(FileNotFoundError):
                 total += (self.path / name).stat().st_size
         return total
+
+    def flush(self) -> None:
+        for name in self.names():
+            with (self.path / name).open("rb") as file:
+                os.fsync(file.fileno())
 
     def remove(self) -> None:
         with suppress(FileNotFoundError):

@@ -152,6 +152,7 @@ class Ask:
             model=options.model,
             reasoning=options.reasoning,
             streamed=options.streamed,
+            schema=options.schema,
         )
         return turn, earlier
 

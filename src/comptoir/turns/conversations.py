@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent
@@ -32,6 +33,7 @@ class Options:
     reasoning: Effort | None = None
     streamed: bool = False
     timeout_ms: float | None = None
+    schema: dict[str, Any] | None = None
 
 
 class Conversations:
@@ -69,6 +71,7 @@ class Conversations:
             model=options.model,
             reasoning=options.reasoning,
             streamed=options.streamed,
+            schema=options.schema,
         )
         return turn, answers and not prompt
 

@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from comptoir import events
 from comptoir.access import usage
 from comptoir.access.caller import Caller
+from comptoir.agents.agent import Agent
 from comptoir.errors import ComptoirError, Failed, Unavailable, explain, internal
 from comptoir.logs import log
 from comptoir.reply import Reply
@@ -52,8 +54,15 @@ class Engine:
                 reasons.append(absence.message)
         raise Failed("no_model", " ".join(["Nothing can answer.", *reasons]))
 
+    async def caveat(self, agent: Agent, caller: Caller) -> str | None:
+        with suppress(ComptoirError):
+            return (await self.choose(agent.runtime, caller)).caveat(agent)
+        return None
+
     async def admit(self, turn: Turn, runtime: str | None = None) -> Admission:
         wanted = runtime or turn.agent.runtime
+        if wanted == "auto" and turn.schema:
+            wanted = "model"
         if wanted == "auto" and turn.model:
             wanted = next((name for name, one in self.runtimes.items() if one.offers(turn.model)), wanted)
         if turn.caller.has_budget:
@@ -62,7 +71,7 @@ class Engine:
         await chosen.check(turn)
         if self.draining:
             raise _shutting_down()
-        return Admission(chosen, chosen.queue.join(turn.caller))
+        return Admission(chosen, chosen.queue(turn).join(turn.caller))
 
     def launch(self, turn: Turn, admission: Admission, keep: Keep | None = None) -> Run:
         """`keep` stores the outcome before any listener learns of it."""

@@ -39,6 +39,7 @@ class OfferedAgent(View):
     description: str
     tools: list[str]
     withheld: list[Withheld]
+    warning: Omittable[str]
 
 
 class OfferedAgents(Ok):
@@ -91,13 +92,15 @@ async def list_agents(request: Request, caller: Annotated[Caller, needs("agents:
     shelf = await gateway.gate.shelf(caller, withheld_too=True)
     agents = [agent for agent, _ in (await gateway.roster.visible(caller)).values()]
     return OfferedAgents(
-        agents=[_offered(agent, caller, shelf) for agent in agents],
+        agents=[
+            _offered(agent, caller, shelf, await gateway.engine.caveat(agent, caller)) for agent in agents
+        ],
         models=list(gateway.models.offered()),
         warning=" ".join(shelf.problems) or None,
     )
 
 
-def _offered(agent: Agent, caller: Caller, shelf: Shelf) -> OfferedAgent:
+def _offered(agent: Agent, caller: Caller, shelf: Shelf, caveat: str | None) -> OfferedAgent:
     lacking = {name: caller.lacks(*tool.scopes) for name, tool in shelf.tools.items() if granted(agent, tool)}
     return OfferedAgent(
         id=agent.id,
@@ -105,6 +108,7 @@ def _offered(agent: Agent, caller: Caller, shelf: Shelf) -> OfferedAgent:
         description=agent.description,
         tools=[name for name, scope in lacking.items() if not scope],
         withheld=[Withheld(tool=name, scope=scope) for name, scope in lacking.items() if scope],
+        warning=caveat,
     )
 
 

@@ -4,9 +4,11 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from comptoir import __version__
+from comptoir.access.caller import OWNER
 from comptoir.agents.agent import Agent
 from comptoir.attachments import MAX_BYTES, MAX_COUNT, MAX_TOTAL_BYTES
 from comptoir.health import examine
+from comptoir.models.library import Progress
 from comptoir.shapes import Omittable, View
 from comptoir.turns.ask import MAX_PROMPT_CHARS, MAX_TIMEOUT_MS
 from comptoir.web.ask import MAX_BODY_BYTES
@@ -21,10 +23,11 @@ class AgentView(View):
     name: str
     description: str
     enabled: bool
+    warning: Omittable[str]
 
     @classmethod
-    def of(cls, agent: Agent) -> "AgentView":
-        return cls(id=agent.id, name=agent.name, description=agent.description, enabled=agent.enabled)
+    def of(cls, agent: Agent, warning: str | None = None) -> "AgentView":
+        return cls(**dict(agent), warning=warning)
 
 
 class RosterView(Ok):
@@ -68,6 +71,7 @@ class HealthView(View):
     queue: QueueView
     limits: LimitsView
     store: StoreView | None
+    pulls: list[Progress]
 
 
 @router.get("/", response_class=PlainTextResponse, include_in_schema=False)
@@ -86,7 +90,7 @@ async def guide() -> str:
 async def health(request: Request, response: Response) -> HealthView:
     gateway = gateway_of(request)
     state, cli = await examine(gateway), await gateway.claude.monitor.status()
-    queue, sessions = (state.runtime or gateway.claude).queue, gateway.settings.sessions
+    queue, sessions = state.queue, gateway.settings.sessions
     response.status_code = 503 if state.why else 200
     return HealthView(
         ok=not state.why,
@@ -107,10 +111,13 @@ async def health(request: Request, response: Response) -> HealthView:
         ),
         limits=LimitsView(session_idle_minutes=sessions.idle_minutes),
         store=StoreView.of(state.store, sessions) if state.store else None,
+        pulls=[pull.progress for pull in gateway.models.library.pulls.values()],
     )
 
 
 @router.get("/api/agents")
 async def agents(request: Request) -> RosterView:
-    registry = gateway_of(request).roster.registry()
-    return RosterView(agents=list(map(AgentView.of, registry.agents.values())), warning=registry.problem)
+    gateway = gateway_of(request)
+    registry = gateway.roster.registry()
+    listed = [AgentView.of(a, await gateway.engine.caveat(a, OWNER)) for a in registry.agents.values()]
+    return RosterView(agents=listed, warning=registry.problem)

@@ -1,14 +1,33 @@
 """What the ask and agents APIs say of a turn in the same words."""
 
-from typing import Any, Literal, Self
+import json
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from comptoir.reply import ToolCall, ToolState
 from comptoir.runtimes.turn import Effort
 from comptoir.shapes import Body, Omittable
+from comptoir.text import shorten
 from comptoir.turns.conversations import Options
 from comptoir.web.common import Ok
+
+MAX_SCHEMA_CHARS = 50_000
+
+
+def _schema(schema: dict[str, Any]) -> dict[str, Any]:
+    from jsonschema import Draft202012Validator, SchemaError
+
+    if len(json.dumps(schema)) > MAX_SCHEMA_CHARS:
+        raise ValueError(f"should have at most {MAX_SCHEMA_CHARS:,} characters")
+    try:
+        Draft202012Validator.check_schema(schema)
+    except SchemaError as error:
+        raise ValueError(f"is not a JSON schema: {shorten(error.message, 200)}") from None
+    return schema
+
+
+OutputSchema = Annotated[dict[str, Any], AfterValidator(_schema)]
 
 
 class TurnOptions(Body):
@@ -20,13 +39,16 @@ class TurnOptions(Body):
     timeout_ms: float | None = Field(
         None, gt=0, description="Shortens the turn's limit. Time in the queue is apart."
     )
+    output_schema: OutputSchema | None = Field(
+        None, description="Makes a model answer in JSON of this shape."
+    )
 
     @property
     def streamed(self) -> bool:
         return bool(self.stream)
 
     def options(self) -> Options:
-        return Options(self.model, self.reasoning, self.streamed, self.timeout_ms)
+        return Options(self.model, self.reasoning, self.streamed, self.timeout_ms, self.output_schema)
 
 
 class ToolCallView(BaseModel):

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from comptoir import events
 from comptoir.access.caller import Caller
+from comptoir.agents.agent import Agent
 from comptoir.errors import ComptoirError, Failed, Forbidden, Invalid
 from comptoir.home import Home
 from comptoir.runtimes.claude.bridge import Message
@@ -32,7 +33,7 @@ class ClaudeRuntime:
     remembers = True
 
     def __init__(self, settings: Settings, home: Home) -> None:
-        self.queue = Queue(settings.claude.concurrency, settings.claude.queue)
+        self._queue = Queue(settings.claude.concurrency, settings.claude.queue)
         self.monitor = CliMonitor(settings.claude)
         self._shared = settings.claude.shared
         self._launcher = Launcher(settings, home)
@@ -64,7 +65,15 @@ class ClaudeRuntime:
         """The CLI's model is the agent's choice, in `cli.model`."""
         return False
 
+    def caveat(self, agent: Agent) -> str | None:
+        return None
+
+    def queue(self, turn: Turn) -> Queue:
+        return self._queue
+
     async def check(self, turn: Turn) -> None:
+        if turn.schema:
+            raise Invalid("invalid_request", "A JSON schema needs a model; this turn is on the CLI.")
         launch = await self._plan(turn, persistent=turn.session is not None)
         inline = inlined(turn.attachments)
         if not launch.reads_files and (unread := [a.name for a in turn.attachments if a not in inline]):

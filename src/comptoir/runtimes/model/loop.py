@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from pydantic_ai import messages as wire
 from pydantic_ai.models import ModelRequestParameters
+from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.tools import ToolDefinition
 
 from comptoir import events
@@ -21,7 +22,7 @@ MAX_CALLS_PER_STEP = 32
 
 
 async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, max_steps: int) -> str:
-    tools = list(kit.tools.values()) if kit and chat.calls_tools else []
+    tools = list(kit.tools.values()) if kit and chat.calls_tools and not turn.schema else []
     instructions = system_prompt(turn.agent, turn.guidance)
     parameters = ModelRequestParameters(
         function_tools=[
@@ -32,13 +33,14 @@ async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, m
         ],
         instruction_parts=[wire.InstructionPart(instructions)],
     )
+    if turn.schema:
+        parameters.output_mode = "native" if chat.follows_schemas else "prompted"
+        parameters.output_object = OutputObjectDefinition(turn.schema, "answer")
     reserved = estimated_tokens(instructions) + sum(tool.tokens for tool in tools)
     if turn.files:
         context = await asyncio.to_thread(Context, chat, turn, reserved)
     else:
         context = Context(chat, turn, reserved)
-    if kit and not chat.calls_tools:
-        emit(events.Warned(f'The model "{chat.name}" cannot call tools, so it answered without any.'))
 
     def request() -> Request:
         return Request(context.messages(), parameters, context.tokens, turn.reasoning, turn.streamed)
@@ -51,6 +53,8 @@ async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, m
             response = await _step(chat, context, request, emit)
             if response.finish_reason == "length":
                 emit(events.Truncated())
+            if turn.schema:
+                return _json(chat, response.text or "")
             if not response.tool_calls or kit is None:
                 return response.text or ""
             results: list[Result] = []
@@ -77,6 +81,15 @@ async def _step(
         except Failed as error:
             if error.code != "context_too_long" or not context.halve():
                 raise
+
+
+def _json(chat: Chat, text: str) -> str:
+    text = text.strip().removeprefix("```json").strip("`\n")
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        raise Failed("invalid_output", f'The model "{chat.name}" did not answer with whole JSON.') from None
+    return text
 
 
 def _calls(response: wire.ModelResponse, used_ids: set[str]) -> list[events.ToolCalled]:

@@ -1,13 +1,15 @@
 """Runs turns on a model. The modules that need the providers' SDKs are imported once a model is loaded."""
 
 import asyncio
+from collections import defaultdict
 from contextlib import suppress
 
 from comptoir.access.caller import Caller
+from comptoir.agents.agent import Agent
 from comptoir.errors import ComptoirError, OverBudget
-from comptoir.events import Emit
+from comptoir.events import Emit, Warned
 from comptoir.home import Home
-from comptoir.models.offer import Models, no_model
+from comptoir.models.offer import Models
 from comptoir.runtimes.model.attached import check_attachments
 from comptoir.runtimes.model.files import file_tools
 from comptoir.runtimes.queue import Queue
@@ -20,7 +22,10 @@ class ModelRuntime:
     remembers = False
 
     def __init__(self, settings: Settings, home: Home, models: Models) -> None:
-        self.queue = Queue(settings.limits.model_concurrency, settings.limits.model_queue)
+        self._remote = Queue(settings.limits.model_concurrency, settings.limits.model_queue)
+        self._local = defaultdict[str, Queue](
+            lambda: Queue(settings.local.slots, settings.limits.model_queue)
+        )
         self._settings = settings
         self._home = home
         self._models = models
@@ -30,10 +35,16 @@ class ModelRuntime:
             await self._models.describe(self._models.choose())
 
     async def absence(self, caller: Caller) -> ComptoirError | None:
-        return None if self._models.offered() else no_model()
+        return None if self._models.offered() else self._models.absence()
 
     def offers(self, model: str) -> bool:
         return self._models.find(model) is not None
+
+    def caveat(self, agent: Agent) -> str | None:
+        return self._models.caveat(self._models.choose(agent.model))
+
+    def queue(self, turn: Turn) -> Queue:
+        return self._local[name] if self._models.local(name := self._choose(turn)) else self._remote
 
     async def check(self, turn: Turn) -> None:
         chat = await self._models.describe(self._choose(turn))
@@ -47,6 +58,8 @@ class ModelRuntime:
         async with self._models.use(self._choose(turn)) as chat:
             from comptoir.runtimes.model.loop import converse
 
+            if caveat := self._models.caveat(chat.name):
+                emit(Warned(caveat))
             kit = turn.kit and turn.kit.plus(file_tools(turn, self._settings, self._home))
             return await converse(chat, turn, kit, emit, self._settings.limits.tool_steps)
 
@@ -54,4 +67,4 @@ class ModelRuntime:
         """A model holds nothing between turns."""
 
     def _choose(self, turn: Turn) -> str:
-        return self._models.choose(turn.model, turn.agent.model)
+        return self._models.choose(turn.model, turn.agent.model, demo=not turn.caller.customer)

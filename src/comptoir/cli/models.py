@@ -1,0 +1,79 @@
+"""`comptoir models`. It works whether or not the server is running."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from comptoir.cli.output import AsJson, print_json, print_table, progress_bar, say
+
+if TYPE_CHECKING:
+    from comptoir.models.catalog import Entry
+    from comptoir.models.offer import Models
+
+app = typer.Typer(no_args_is_help=True, help="List, pull and remove local models.")
+
+
+def _models() -> "Models":
+    from comptoir import settings
+    from comptoir.home import Home
+    from comptoir.models.offer import Models
+
+    (home := Home.locate()).create()
+    return Models(settings.load(), home)
+
+
+@app.command("list")
+def list_models(as_json: AsJson = False) -> None:
+    """List the catalog, and the models that can answer."""
+    from comptoir.models.catalog import size
+    from comptoir.models.listing import listing
+
+    found = listing(_models())
+    if as_json:
+        return print_json({"ok": True, **found.model_dump()})
+    rows = (
+        (
+            m.id,
+            m.status,
+            size(m.bytes),
+            size(m.memory_bytes) + ("" if m.fits else " (!)"),
+            m.licence,
+            m.description,
+        )
+        for m in found.models
+    )
+    print_table(("MODEL", "STATUS", "DOWNLOAD", "MEMORY", "LICENCE", ""), rows)
+    names = [f"{model.name} (default)" if model.default else model.name for model in found.offered]
+    return say(f"\nCan answer: {', '.join(names) or 'none yet'}.")
+
+
+@app.command()
+def pull(
+    id: Annotated[str | None, typer.Argument(help="Default: the best that fits in memory.")] = None,
+) -> None:
+    """Download a model of the catalog, or resume its download."""
+    import asyncio
+
+    from comptoir.models.catalog import catalog, entry_of, free_memory, size
+
+    automatic, free = [entry for entry in catalog().values() if entry.automatic], free_memory()
+    entry = entry_of(id) if id else next((e for e in automatic if e.memory_bytes() <= free), automatic[-1])
+    if entry.memory_bytes() > free:
+        say(f"{entry.id} needs {size(entry.memory_bytes())} of memory; {size(free)} is free now.", aside=True)
+    asyncio.run(_pull(_models(), entry))
+    say(f"{entry.id} is ready. {entry.description}")
+
+
+async def _pull(models: "Models", entry: "Entry") -> None:
+    with progress_bar(in_bytes=True) as show:
+        async for progress in models.library.pull(entry).follow():
+            show(f"{progress.status} {entry.id}", progress.completed_bytes, progress.total_bytes)
+
+
+@app.command()
+def rm(id: str) -> None:
+    """Remove a pulled model, or what was downloaded of it."""
+    from comptoir.models.catalog import entry_of
+
+    _models().library.remove(entry := entry_of(id))
+    say(f"removed {entry.id}")

@@ -1,0 +1,65 @@
+"""The models that can be pulled, and the memory that they need."""
+
+import tomllib
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from comptoir.errors import NotFound
+from comptoir.text import MB, shorten
+
+Kind = Literal["chat", "embedder"]
+
+WORKING_BYTES = 400 * MB
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: str
+    description: str
+    repository: str
+    revision: str
+    files: list[str]
+    bytes: int
+    licence: str
+    kind: Kind = "chat"
+    context: int = 0
+    token_bytes: int = 0
+    automatic: bool = False
+    demo: bool = False
+
+    @property
+    def converted(self) -> bool:
+        return "model.safetensors" in self.files
+
+    def memory_bytes(self, slots: int = 1) -> int:
+        return self.bytes + self.token_bytes * self.context * slots + WORKING_BYTES
+
+
+@cache
+def catalog() -> dict[str, Entry]:
+    entries = tomllib.loads((files("comptoir.models") / "catalog.toml").read_text("utf-8"))
+    return {id: Entry(id, **entry) for id, entry in entries.items()}
+
+
+def entry_of(id: str) -> Entry:
+    if entry := catalog().get(id.strip().lower()):
+        return entry
+    raise NotFound("unknown_model", f'The catalog has no "{shorten(id, 64)}". It has {", ".join(catalog())}.')
+
+
+def free_memory() -> int:
+    """A container's limit counts, which the system's own figure ignores."""
+    free = psutil.virtual_memory().available
+    with suppress(OSError, ValueError):
+        return min(free, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return free
+
+
+def size(count: float) -> str:
+    return f"{count / 2**30:.1f} GB" if count >= 2**30 else f"{count / MB:.0f} MB"

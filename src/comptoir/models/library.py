@@ -1,0 +1,163 @@
+"""The pulled models. A model's folder appears whole, by a rename, so one that is there is ready."""
+
+import asyncio
+import fcntl
+import os
+import shutil
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+from comptoir import helpers
+from comptoir.errors import ComptoirError, Conflict, Failed, NoRoom, NotFound, Unavailable, explain, internal
+from comptoir.logs import log
+from comptoir.models.catalog import Entry, size
+from comptoir.shapes import View
+from comptoir.store.files import Folder
+from comptoir.tasks import Tasks, within
+from comptoir.text import MB, one_line
+
+Stage = Literal["downloading", "converting", "ready"]
+
+SPARE_BYTES = 100 * MB
+CONVERTED = "model.gguf"
+
+
+class Progress(View):
+    model: str
+    status: Stage
+    completed_bytes: int
+    total_bytes: int
+
+    def __str__(self) -> str:
+        share = self.completed_bytes / self.total_bytes
+        return f"{self.status} {self.model}, {share:.0%} of {size(self.total_bytes)}"
+
+
+@dataclass
+class Pull:
+    entry: Entry
+    draft: Folder
+    total: int
+    ended: asyncio.Event
+    stage: Stage = "downloading"
+    error: ComptoirError | None = None
+
+    @property
+    def progress(self) -> Progress:
+        """Read off the disk, so that it is right too when another process has the download."""
+        done = min(self.draft.size(), self.total) if self.stage == "downloading" else self.total
+        return Progress(model=self.entry.id, status=self.stage, completed_bytes=done, total_bytes=self.total)
+
+    async def follow(self) -> AsyncGenerator[Progress]:
+        """Ends with `ready`, or raises."""
+        while not self.ended.is_set():
+            yield self.progress
+            await within(0.25, self.ended)
+        if self.error:
+            raise self.error
+        yield self.progress
+
+
+class Library:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self.pulls: dict[str, Pull] = {}
+        self._tasks = Tasks()
+
+    def ready(self) -> list[str]:
+        try:
+            return os.listdir(self._folder)  # noqa: PTH208 (each turn asks, and this is far cheaper)
+        except FileNotFoundError:
+            return []
+
+    def path(self, entry: Entry) -> Path:
+        """A chat model's file, or an embedder's folder."""
+        folder = self._folder / entry.id
+        if entry.kind == "embedder":
+            return folder
+        return folder / (CONVERTED if entry.converted else entry.files[0])
+
+    def pull(self, entry: Entry) -> Pull:
+        """The download goes on whether or not anyone follows it."""
+        if entry.id not in self.pulls:
+            self.pulls[entry.id] = pull = Pull(entry, self._draft(entry), entry.bytes, asyncio.Event())
+            self._tasks.start(self._run(pull))
+        return self.pulls[entry.id]
+
+    def remove(self, entry: Entry) -> None:
+        draft, folder = self._draft(entry), self._folder / entry.id
+        with self._lock_file(entry) as lock:
+            if not _took(lock):
+                raise Conflict("model_busy", f"{entry.id} is being pulled.")
+            if not (folder.exists() or draft.path.exists()):
+                raise NotFound("model_missing", f"{entry.id} was not pulled.")
+            draft.remove()
+            with suppress(FileNotFoundError):
+                folder.rename(draft.path)
+            draft.remove()
+
+    async def close(self) -> None:
+        await self._tasks.cancel()
+
+    async def _run(self, pull: Pull) -> None:
+        try:
+            with self._lock_file(pull.entry) as lock:
+                while not _took(lock):  # noqa: ASYNC110 (another process holds it)
+                    await asyncio.sleep(0.2)
+                if pull.entry.id not in self.ready():
+                    await self._fetch(pull, lock)
+            pull.stage = "ready"
+        except asyncio.CancelledError:
+            pull.error = Unavailable("shutting_down", "Comptoir stopped. Pull again to resume the download.")
+        except Exception as failure:
+            if (error := explain(failure)) is None:
+                log.error("pull crashed", exc_info=failure)
+            pull.error = error or internal()
+        del self.pulls[pull.entry.id]
+        pull.ended.set()
+
+    async def _fetch(self, pull: Pull, lock: IO[str]) -> None:
+        from comptoir.models.hub import Hub
+
+        entry, draft = pull.entry, pull.draft.path
+        async with Hub.open(entry) as hub:
+            remotes = [await hub.describe(name) for name in entry.files]
+            pull.total = sum(remote.bytes for remote in remotes)
+            self._check_room(entry, pull.total * (2 if entry.converted else 1) - pull.draft.size())
+            for remote in remotes:
+                await hub.download(remote, draft / remote.name)
+        if entry.converted:
+            pull.stage = "converting"
+            await _convert(draft, lock)
+            for name in entry.files:
+                (draft / name).unlink()
+        await asyncio.to_thread(pull.draft.flush)
+        draft.rename(self._folder / entry.id)
+
+    def _check_room(self, entry: Entry, needed: int) -> None:
+        if (free := shutil.disk_usage(self._folder).free) < (needed := needed + SPARE_BYTES):
+            message = f"{entry.id} needs {size(needed)} of disk, and {self._folder} has {size(free)} free."
+            raise NoRoom("disk_full", message)
+
+    def _draft(self, entry: Entry) -> Folder:
+        return Folder(self._folder / f".{entry.id}.partial")
+
+    def _lock_file(self, entry: Entry) -> IO[str]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        return (self._folder / f".{entry.id}.lock").open("w")
+
+
+def _took(lock: IO[str]) -> bool:
+    with suppress(BlockingIOError):
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        return True
+    return False
+
+
+async def _convert(folder: Path, lock: IO[str]) -> None:
+    async with helpers.helper("comptoir.models.convert", keep=[lock.fileno()]) as helper:
+        if await helper.ask({"folder": str(folder), "target": str(folder / CONVERTED)}) is None:
+            raise Failed("convert_failed", f"The model could not be converted: {one_line(helper.said, 300)}")

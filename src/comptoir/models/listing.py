@@ -1,0 +1,63 @@
+"""The models that can answer and those that can be pulled, as people read of them."""
+
+from typing import Literal
+
+from comptoir.models.catalog import Entry, Kind, catalog, free_memory
+from comptoir.models.library import Progress
+from comptoir.models.offer import Models
+from comptoir.shapes import Omittable, View
+
+
+class OfferedModel(View):
+    name: str
+    provider: str
+    default: bool
+    tools: bool
+    warning: Omittable[str]
+
+
+class CatalogModel(View):
+    id: str
+    kind: Kind
+    description: str
+    status: Literal["ready", "pulling", "available"]
+    loaded: bool
+    demo: bool
+    repository: str
+    licence: str
+    bytes: int
+    memory_bytes: int
+    fits: bool
+    progress: Omittable[Progress]
+
+
+class Listing(View):
+    models: list[CatalogModel]
+    offered: list[OfferedModel]
+
+
+def listing(models: Models) -> Listing:
+    offered = [
+        OfferedModel(
+            name=name,
+            provider=config.provider,
+            default=name == models.choose(),
+            tools=models.calls_tools(name),
+            warning=models.caveat(name),
+        )
+        for name, config in models.offered().items()
+    ]
+    return Listing(models=[_described(entry, models) for entry in catalog().values()], offered=offered)
+
+
+def _described(entry: Entry, models: Models) -> CatalogModel:
+    pull, name = models.library.pulls.get(entry.id), models.find(entry.id)
+    loaded = bool(name and (llama := models.local(name)) and llama.loaded)
+    return CatalogModel(
+        **vars(entry),
+        status="ready" if entry.id in models.library.ready() else "pulling" if pull else "available",
+        loaded=loaded,
+        memory_bytes=entry.memory_bytes(),
+        fits=loaded or entry.memory_bytes() <= free_memory(),
+        progress=pull.progress if pull else None,
+    )
