@@ -14,6 +14,7 @@ pytest.register_assert_rewrite("support")
 
 from support.provider import Provider  # noqa: E402
 from support.site import ROOT, Site, real_hub  # noqa: E402
+from support.web import Web  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("quick")
@@ -62,6 +63,25 @@ def shared_server(shared_site):
 def server(shared_server, provider):
     yield shared_server
     shutil.rmtree(shared_server.site.repo / "agents", ignore_errors=True)
+
+
+@pytest.fixture
+def admin(server):
+    """An admin key in a project of its own."""
+    return server.key("admin:*", project=server.project())
+
+
+@pytest.fixture(scope="session")
+def shared_web():
+    with closing(Web()) as web:
+        yield web
+
+
+@pytest.fixture
+def web(shared_web):
+    shared_web.reset()
+    yield shared_web
+    shared_web.reset()
 
 
 @pytest.fixture(scope="session")

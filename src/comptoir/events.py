@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,9 +72,16 @@ class Declined:
 
 
 @dataclass(frozen=True, slots=True)
-class Cited:
-    url: str
-    title: str | None
+class Source:
+    """Something that the answer rests on: a page, or a passage of a document."""
+
+    url: str | None
+    title: str | None = None
+    document_id: str | None = None
+    locator: str | None = None
+    number: int | None = None
+    """What the answer calls it, in square brackets."""
+    type: Literal["source"] = "source"
 
 
 @dataclass(frozen=True, slots=True)
@@ -112,7 +119,7 @@ Event = (
     | ToolOutcome
     | ToolRefused
     | Asked
-    | Cited
+    | Source
     | Warned
     | ContextLost
     | Truncated

@@ -12,13 +12,18 @@ from comptoir.access.rates import Rates
 from comptoir.agents.builtin import DEFAULT_AGENT
 from comptoir.agents.roster import Roster
 from comptoir.home import Home
+from comptoir.knowledge.assembly import open_knowledge
+from comptoir.knowledge.base import KnowledgeBase
+from comptoir.knowledge.tools import knowledge_tools
 from comptoir.models.offer import Models
 from comptoir.runtimes.claude.runtime import ClaudeRuntime
 from comptoir.runtimes.model.runtime import ModelRuntime
 from comptoir.runtimes.turn import Turn
+from comptoir.search.embedding import Embedding
 from comptoir.settings import Settings
 from comptoir.store.database import Database
 from comptoir.store.files import Folder
+from comptoir.store.jobs import Jobs
 from comptoir.tasks import Tasks
 from comptoir.toolbox.gate import Gate
 from comptoir.toolbox.kit import Kit
@@ -38,6 +43,8 @@ class Gateway:
     rates: Rates
     roster: Roster
     models: Models
+    jobs: Jobs
+    knowledge: KnowledgeBase
     gate: Gate
     claude: ClaudeRuntime
     engine: Engine
@@ -55,7 +62,7 @@ def known_secrets(settings: Settings) -> list[str]:
 
 
 @asynccontextmanager
-async def open_gateway(settings: Settings, home: Home) -> AsyncIterator[Gateway]:
+async def open_gateway(settings: Settings, home: Home, own_ports: set[int]) -> AsyncIterator[Gateway]:
     async with AsyncExitStack() as stack:
         home.create()
         stack.enter_context(home.lock())
@@ -67,12 +74,15 @@ async def open_gateway(settings: Settings, home: Home) -> AsyncIterator[Gateway]
         servers = McpServers(settings, home)
         await servers.open()
         stack.push_async_callback(servers.close)
-        gate = Gate(database, [], servers, secrets)
+        jobs = Jobs(database, home.node_id())
+        knowledge = await stack.enter_async_context(open_knowledge(settings, home, database, own_ports))
+        embedding = Embedding(database, jobs, knowledge.base.embedders)
+        gate = Gate(database, knowledge_tools(knowledge.base), servers, secrets)
         stack.push_async_callback(gate.close)
 
         models = Models(settings, home)
         stack.push_async_callback(models.close)
-        claude, model = ClaudeRuntime(settings, home), ModelRuntime(settings, home, models)
+        claude, model = ClaudeRuntime(settings, home), ModelRuntime(settings, home, models, knowledge.readers)
         await claude.open()
         stack.push_async_callback(claude.close)
         engine = Engine([claude, model], database, secrets)
@@ -88,6 +98,8 @@ async def open_gateway(settings: Settings, home: Home) -> AsyncIterator[Gateway]
             rates=Rates(),
             roster=roster,
             models=models,
+            jobs=jobs,
+            knowledge=knowledge.base,
             gate=gate,
             claude=claude,
             engine=engine,
@@ -96,7 +108,10 @@ async def open_gateway(settings: Settings, home: Home) -> AsyncIterator[Gateway]
             conversations=Conversations(engine, gate, settings.limits.turn_seconds),
             chores=(chores := Tasks()),
         )
+        stack.push_async_callback(jobs.close)
+        await jobs.open()
         stack.push_async_callback(chores.cancel)
+        chores.start(embedding.keep_up())
         chores.start(_warm_up_cli(gateway))
         # A key variable alone may be there for another program, and the SDKs take 70 MB.
         if settings.models or settings.default_model:

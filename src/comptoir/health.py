@@ -37,6 +37,7 @@ async def examine(gateway: Gateway) -> Health:
     problems += [error.message for error in (no_answer, no_store) if error]
     agent = registry.agents[DEFAULT_AGENT]
     warnings = [*gateway.gate.problems, await gateway.engine.caveat(agent, OWNER)]
+    warnings.append(gateway.knowledge.embedders.problem)
     why, warning = (" ".join(filter(None, said)) or None for said in (problems, warnings))
     queue = (runtime or gateway.claude).queue(Turn(OWNER, agent, "", 0))
     return Health(why, runtime, queue, list(registry.agents.values()), store, warning)

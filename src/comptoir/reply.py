@@ -55,14 +55,7 @@ class ToolCall:
                 self.state, self.approval_id = "approval-requested", outcome.approval_id
 
 
-@dataclass(slots=True)
-class Source:
-    url: str
-    title: str | None = None
-    type: Literal["source"] = "source"
-
-
-Part = Step | Text | Reasoning | ToolCall | Source
+Part = Step | Text | Reasoning | ToolCall | events.Source
 
 
 @dataclass(slots=True)
@@ -115,6 +108,10 @@ class Reply:
         return "requires_input" if self.pending else "completed"
 
     @property
+    def sources(self) -> list[events.Source]:
+        return sources_in(self.parts)
+
+    @property
     def warning(self) -> str | None:
         refusal = [f"The agent was refused these tools: {', '.join(self.refused)}."] if self.refused else []
         cut = ["The answer is incomplete: the model reached its limit on output."] if self.truncated else []
@@ -147,8 +144,8 @@ class Reply:
             case events.ToolRefused(tool):
                 if tool not in self.refused:
                     self.refused.append(tool)
-            case events.Cited(url, title):
-                self.parts.append(Source(url, title))
+            case events.Source():
+                self.parts.append(event)
             case events.Warned(text):
                 self.warnings.append(text)
             case events.ContextLost(text):
@@ -168,6 +165,10 @@ class Reply:
             self.cost_usd = None
         else:
             self.cost_usd = round(self.cost_usd + spent.cost_usd, 10)
+
+
+def sources_in(parts: Iterable[Part]) -> list[events.Source]:
+    return list(dict.fromkeys(part for part in parts if isinstance(part, events.Source)))
 
 
 def merge_deltas(happened: Iterable[events.Event]) -> Iterable[events.Event]:

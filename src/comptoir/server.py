@@ -68,11 +68,11 @@ async def serve(settings: Settings, home: Home, announce: Announce) -> None:
             )
     with ExitStack() as stack:
         sockets = {name: stack.enter_context(listen(name, door)) for name, door in doors(settings).items()}
-        async with open_gateway(settings, home) as gateway:
+        ports = {name: listener.getsockname()[1] for name, listener in sockets.items()}
+        async with open_gateway(settings, home, set(ports.values())) as gateway:
             servers = {name: _Server(_APPS[name](gateway), settings) for name in sockets}
             serving = [asyncio.create_task(servers[name].serve([sockets[name]])) for name in sockets]
             try:
-                ports = {name: listener.getsockname()[1] for name, listener in sockets.items()}
                 await announce(
                     gateway, {name: door.local_url(ports[name]) for name, door in doors(settings).items()}
                 )

@@ -1,6 +1,7 @@
 """Settings: `comptoir.toml` in the home, under `COMPTOIR_*` variables, under command-line flags."""
 
 import ipaddress
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
@@ -117,6 +118,19 @@ class Limits(Section):
     tool_steps: int = Field(16, ge=1)
     # Clients of the agents API are told to wait five minutes.
     turn_seconds: float = Field(280, gt=0)
+    read_seconds: float = Field(180, gt=0)
+
+
+def _destination(value: str) -> str:
+    if "/" in value:
+        return _network(value)
+    if not re.fullmatch(r"([\w.-]+|\[[\da-fA-F:.]+\])(:\d{1,5})?|[\da-fA-F:.]+", value):
+        raise ValueError("should be a host, host:port or a network such as 10.0.0.0/8")
+    return value.lower()
+
+
+class Outbound(Section):
+    allow: list[Annotated[str, AfterValidator(_destination)]] = []
 
 
 class Claude(Section):
@@ -156,7 +170,9 @@ class Settings(BaseSettings):
     api: ApiDoor = ApiDoor()
     models: dict[str, Model] = {}
     default_model: str | None = None
+    embedding_model: str | None = None
     local: Local = Local()
+    outbound: Outbound = Outbound()
     mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,24}$")], McpServer] = {}
     limits: Limits = Limits()
     claude: Claude = Claude()
@@ -166,6 +182,10 @@ class Settings(BaseSettings):
     @property
     def registry_file(self) -> Path:
         return self.repo / self.registry.expanduser()
+
+    @property
+    def ports(self) -> set[int]:
+        return {self.owner.port, self.api.port}
 
     def secrets(self) -> list[str]:
         return list(_secrets(self.model_dump()))

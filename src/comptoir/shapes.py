@@ -17,6 +17,7 @@ from pydantic.alias_generators import to_camel
 
 from comptoir.clock import iso
 from comptoir.errors import Invalid, describe
+from comptoir.events import Source
 from comptoir.text import is_blank
 
 T = TypeVar("T")
@@ -65,3 +66,15 @@ GivenMoment = Annotated[float, BeforeValidator(_seconds), _DATE_TIME]
 """Unix seconds, which callers write in ISO 8601. With no zone, it is UTC."""
 Omittable = Annotated[T | None, Field(exclude_if=lambda value: value is None)]
 """A field that is left out of the response when it has no value."""
+
+
+class SourceView(View):
+    number: Omittable[int] = Field(None, description="What the answer calls it, in square brackets.")
+    document_id: Omittable[str] = None
+    title: str | None = None
+    locator: Omittable[str] = None
+    url: Omittable[str] = None
+
+    @classmethod
+    def of(cls, source: Source) -> "SourceView":
+        return cls.model_validate(source, from_attributes=True)

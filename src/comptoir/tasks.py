@@ -1,10 +1,11 @@
 """Background tasks that are neither lost nor silent."""
 
 import asyncio
-from collections.abc import Awaitable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from comptoir.errors import explain
 from comptoir.logs import log
 
 T = TypeVar("T")
@@ -53,3 +54,20 @@ async def within(seconds: float, event: asyncio.Event) -> bool:
         async with asyncio.timeout(seconds):
             await event.wait()
     return event.is_set()
+
+
+async def repeat(
+    seconds: float, work: Callable[[], Awaitable[object]], wake: asyncio.Event | None = None
+) -> None:
+    """Runs `work` now, and then after each pause, which `wake` cuts short. A failure does not end it."""
+    wake = wake or asyncio.Event()
+    while True:
+        wake.clear()
+        try:
+            await work()
+        except Exception as failure:
+            if error := explain(failure):
+                log.warning("chore put off", why=error.message)
+            else:
+                log.error("chore crashed", exc_info=failure)
+        await within(seconds, wake)

@@ -1,6 +1,7 @@
 """Small files of real formats."""
 
 import base64
+import io
 import struct
 import zlib
 
@@ -41,3 +42,60 @@ def pdf(*pages):
     size = len(objects) + 1
     trailer = f"trailer\n<< /Size {size} /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF\n"
     return f"{body}xref\n0 {size}\n{table}{trailer}".encode()
+
+
+def _saved(document):
+    document.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def docx(*blocks):
+    """A text that starts with # is a heading, and a list of lists is a table."""
+    import docx
+
+    document = docx.Document()
+    for block in blocks:
+        if isinstance(block, list):
+            table = document.add_table(len(block), len(block[0]))
+            for row, values in zip(table.rows, block, strict=True):
+                for cell, value in zip(row.cells, values, strict=True):
+                    cell.text = value
+        elif block.startswith("#"):
+            document.add_heading(block.lstrip("# "), block.count("#"))
+        else:
+            document.add_paragraph(block)
+    return _saved(document)
+
+
+def xlsx(**sheets):
+    """A cell is a value, or a value and its number format."""
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "hidden" else "visible"
+        for y, row in enumerate(rows, 1):
+            for x, given in enumerate(row, 1):
+                cell = sheet.cell(y, x, given[0] if isinstance(given, tuple) else given)
+                if isinstance(given, tuple):
+                    cell.number_format = given[1]
+    return _saved(book)
+
+
+def pptx(*slides):
+    import pptx
+
+    deck = pptx.Presentation()
+    for title, text in slides:
+        slide = deck.slides.add_slide(deck.slide_layouts[1])
+        slide.shapes.title.text, slide.placeholders[1].text = title, text
+    return _saved(deck)
+
+
+def locked_pdf():
+    """It asks for a password that nobody knows."""
+    keys = f"/O <{'ab' * 32}> /U <{'cd' * 32}>"
+    lock = f"/ID [<01> <01>] /Encrypt << /Filter /Standard /V 1 /R 2 /P -4 {keys} >> /Root"
+    return pdf("Secret").replace(b"/Root", lock.encode())

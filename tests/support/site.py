@@ -251,6 +251,15 @@ class Key:
     def post(self, path, body=None, **params):
         return self.http.post(path, json=body, params=params or None)
 
+    def note(self, title, text, **fields):
+        return ok(self.post("/admin/kb", {"title": title, "text": text, **fields}))["document"]
+
+    def upload(self, name, data, **fields):
+        return self.http.post("/admin/kb", files={"file": (name, data)}, data=fields)
+
+    def hits(self, query, **params):
+        return ok(self.get("/admin/kb/search", q=query, **params))["hits"]
+
     def turn(self, input=None, agent="piqline", **fields):
         return self.post(f"/agents/{agent}", fields if input is None else {"input": input, **fields})
 

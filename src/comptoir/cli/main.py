@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from comptoir import __version__
-from comptoir.cli import agents, doctor, init, keys, models, projects, remote, serve
+from comptoir.cli import agents, doctor, init, kb, keys, models, projects, remote, serve
 from comptoir.errors import explain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -22,6 +22,7 @@ for command in (
     app.command()(command)
 app.add_typer(agents.app, name="agents")
 app.add_typer(remote.sessions, name="sessions")
+app.add_typer(kb.app, name="kb")
 app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")
 app.add_typer(projects.app, name="projects")

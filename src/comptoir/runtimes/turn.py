@@ -48,6 +48,8 @@ class Turn:
     """In a session that the runtime remembers, only the last turn that it saw, and any since."""
     guidance: str = ""
     """Instructions for this conversation, after the agent's own."""
+    passages: str | None = None
+    """What was looked up for the agent, to go before the prompt. None if nobody looked."""
     kit: Kit | None = None
     verdicts: Verdicts = field(default_factory=Verdicts)
     model: str | None = None
@@ -55,6 +57,10 @@ class Turn:
     streamed: bool = False
     schema: dict[str, Any] | None = None
     """Makes the answer JSON of this shape, with no tool call. Only a model can."""
+
+    @property
+    def request(self) -> str:
+        return "\n\n".join(filter(None, [self.passages, self.prompt or CARRY_ON]))
 
     @property
     def files(self) -> list[Attachment]:

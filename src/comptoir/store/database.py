@@ -6,14 +6,17 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
+from importlib import import_module
 from pathlib import Path
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar, cast
 
 import sqlalchemy as sa
+from sqlalchemy.dialects import sqlite
 
 from comptoir.errors import ComptoirError, DiskFull, SetupError, Unavailable
 from comptoir.home import Home
 from comptoir.settings import Settings
+from comptoir.store.news import TOPICS, News
 from comptoir.store.writer import Writer
 
 P = ParamSpec("P")
@@ -31,6 +34,17 @@ metadata = sa.MetaData(
 )
 
 
+# SQLite numbers rows by itself only in a column of exactly this type.
+SERIAL = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+
+
+def upsert(connection: sa.Connection, table: sa.Table) -> "sqlite.Insert":
+    """An insert with the ON CONFLICT clauses, which the two databases write alike."""
+    return cast(
+        "sqlite.Insert", import_module(f"sqlalchemy.dialects.{connection.dialect.name}").insert(table)
+    )
+
+
 class Database:
     def __init__(self, url: sa.URL | str) -> None:
         try:
@@ -39,11 +53,12 @@ class Database:
             raise SetupError(
                 "The setting database_url should look like sqlite:////srv/comptoir.db."
             ) from None
-        self._sqlite = self._engine.dialect.name == "sqlite"
-        if self._sqlite:
+        self.is_sqlite = self._engine.dialect.name == "sqlite"
+        self.news = News()
+        if self.is_sqlite:
             sa.event.listen(self._engine, "connect", _tune_sqlite)
         self._threads = ThreadPoolExecutor(THREADS, "store")
-        self._writer = Writer(self._transaction) if self._sqlite else None
+        self._writer = Writer(self._transaction) if self.is_sqlite else None
         self._at_hand: sa.Connection | None = None
 
     @classmethod
@@ -71,7 +86,7 @@ class Database:
         self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`read` for a few rows found by an index, which SQLite gives sooner than a thread could wake."""
-        if not self._sqlite:
+        if not self.is_sqlite:
             return await self.read(query, *args, **kwargs)
         with _named_failures():
             self._at_hand = self._at_hand or self._engine.connect()
@@ -103,6 +118,17 @@ class Database:
         with _named_failures(), self._engine.connect() as connection:
             return query(connection, *args, **kwargs)
 
+    def engine_for_jobs(self) -> sa.Engine:
+        """DBOS opens transactions its own way. It can lose the end of a job to a power cut, and redo it."""
+        if not self.is_sqlite:
+            return sa.create_engine(self._engine.url, hide_parameters=True, pool_pre_ping=True)
+        engine = sa.create_engine(
+            self._engine.url, connect_args={"isolation_level": "IMMEDIATE", "timeout": 30}
+        )
+        for pragma in "synchronous=NORMAL", "foreign_keys=ON":
+            sa.event.listen(engine, "connect", lambda raw, _, pragma=pragma: raw.execute(f"PRAGMA {pragma}"))
+        return engine
+
     def close(self) -> None:
         self._threads.shutdown()
         if self._writer:
@@ -119,13 +145,15 @@ class Database:
     @contextmanager
     def _transaction(self, flush: bool = True) -> Iterator[sa.Connection]:
         with _named_failures(), self._engine.begin() as connection:
-            if self._sqlite:
+            if self.is_sqlite:
                 if connection.info.get("flush", True) != flush:
                     connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if flush else 'NORMAL'}")
                     connection.info["flush"] = flush
                 # A transaction that reads first could otherwise fail when it comes to write.
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            topics = connection.info[TOPICS] = set[str]()
             yield connection
+        self.news.spread(topics)
 
 
 @contextmanager

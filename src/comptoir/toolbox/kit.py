@@ -10,10 +10,11 @@ from comptoir import events
 from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent
 from comptoir.errors import ComptoirError, Conflict
-from comptoir.reply import ToolCall
-from comptoir.text import shorten
+from comptoir.reply import Message, ToolCall
+from comptoir.text import is_blank, shorten
 from comptoir.toolbox import approvals
 from comptoir.toolbox.approvals import Approval
+from comptoir.toolbox.evidence import KB_SEARCH, Evidence, as_data
 from comptoir.toolbox.gate import Gate, bounded
 from comptoir.toolbox.tool import ASK_USER, Question, Tool, Use, off_schema
 
@@ -80,14 +81,22 @@ class Kit:
     gate: Gate
     caller: Caller
     tools: Mapping[str, Tool]
-    problems: Sequence[str] = ()
+    problems: Sequence[str]
+    evidence: Evidence
 
     @classmethod
-    async def of(cls, gate: Gate, caller: Caller, agent: Agent) -> Self:
+    async def of(cls, gate: Gate, caller: Caller, agent: Agent, history: Sequence[Message] = ()) -> Self:
         shelf = await gate.shelf(caller)
-        return cls(
-            gate, caller, {n: tool for n, tool in shelf.tools.items() if granted(agent, tool)}, shelf.problems
-        )
+        tools = {name: tool for name, tool in shelf.tools.items() if granted(agent, tool)}
+        return cls(gate, caller, tools, shelf.problems, Evidence(history))
+
+    async def look_up(self, query: str, limit: int = 5) -> str:
+        """Searches the knowledge base on the agent's behalf. Gives what to put before the prompt, if anything."""
+        if KB_SEARCH not in self.tools or is_blank(query := query[:1000]):
+            return ""
+        use = Use(self.caller, evidence=self.evidence)
+        found = await self.gate.call(use, self.tools[KB_SEARCH], {"query": query, "limit": limit})
+        return as_data(found["hits"]) if found["hits"] else ""
 
     def plus(self, tools: Iterable[Tool]) -> Self:
         return replace(self, tools={**self.tools, **{tool.name: tool for tool in tools}})
@@ -103,7 +112,8 @@ class Kit:
             if tool is ASK_USER or tool.acts:
                 tool.parse(call.input)
                 return await self._hold(tool, call, emit)
-            output = bounded(await self.gate.call(Use(self.caller, emit), tool, call.input), limit)
+            use = Use(self.caller, emit, self.evidence)
+            output = bounded(await self.gate.call(use, tool, call.input), limit)
         except ComptoirError as error:
             emit(events.ToolFailed(call.id, error.message))
             return Result(error.message, failed=True)

@@ -129,7 +129,7 @@ def _output(use: Use, result: types.CallToolResult) -> Any:
             case types.ResourceLink():
                 lines.append(f"{block.title or block.name}: {block.uri}")
                 if block.uri.startswith(("http://", "https://")):
-                    use.emit(events.Cited(block.uri, block.title or block.name))
+                    use.emit(events.Source(block.uri, block.title or block.name))
             case _:
                 lines.append(f"[{block.type} content, left out]")
     if result.is_error:

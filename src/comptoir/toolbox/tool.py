@@ -16,6 +16,7 @@ from comptoir.errors import Invalid, describe
 from comptoir.events import Emit
 from comptoir.shapes import NotBlank
 from comptoir.text import estimated_tokens
+from comptoir.toolbox.evidence import Evidence
 
 T = TypeVar("T", bound="Input")
 
@@ -32,6 +33,7 @@ class Use:
 
     caller: Caller
     emit: Emit = lambda event: None
+    evidence: Evidence = field(default_factory=Evidence)
 
 
 @dataclass(frozen=True)

@@ -138,7 +138,7 @@ class Ask:
         open = [call for message in history for call in message.open_calls]
         reported = frozenset(call.approval_id or "" for call in open)
         verdicts = Verdicts(open, question.approved, reported, decline_rest=bool(question.prompt))
-        kit, options = await Kit.of(self._gate, caller, agent), question.options
+        kit, options = await Kit.of(self._gate, caller, agent, history), question.options
         await kit.check(verdicts, once=True)
         turn = Turn(
             caller,

@@ -55,7 +55,7 @@ class Conversations:
         carried = [] if prompt or not history else history[-1].open_calls
         reported = frozenset(call.approval_id or "" for call in carried).union(conversation.approved)
         verdicts = Verdicts(open, conversation.approved, reported, decline_rest=bool(prompt))
-        kit = await Kit.of(self._gate, caller, agent)
+        kit = await Kit.of(self._gate, caller, agent, history)
         answers = await kit.check(verdicts)
         seconds = min(self._turn_seconds, (options.timeout_ms or float("inf")) / 1000)
         turn = Turn(

@@ -170,7 +170,10 @@ async def _work(run: Run, runtime: Runtime) -> str:
                 run.emit(events.Warned(problem))
             if await kit.settle(run.turn.verdicts, run.emit):
                 return ""
-        return await runtime.run(run.turn, run.emit)
+        answer = await runtime.run(run.turn, run.emit)
+        for source in kit.evidence.cited(answer, run.turn.prompt) if kit else ():
+            run.emit(source)
+        return answer
     finally:
         deadline.cancel()
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent
 from comptoir.reply import Status
-from comptoir.shapes import NotBlank, Omittable, View
+from comptoir.shapes import NotBlank, Omittable, SourceView, View
 from comptoir.text import MB
 from comptoir.toolbox.gate import Shelf
 from comptoir.toolbox.kit import granted
@@ -74,6 +74,7 @@ class AgentTurnFacts(BaseModel):
     model: str | None
     cost_usd: float | None
     usage: Tokens
+    sources: list[SourceView]
     warning: Omittable[str] = None
 
 
@@ -162,6 +163,7 @@ def _facts(run: Run, outcome: Outcome) -> AgentTurnFacts:
         model=reply.model,
         cost_usd=reply.cost_usd,
         usage=Tokens(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens),
+        sources=list(map(SourceView.of, reply.sources)),
         warning=reply.every_warning,
     )
 

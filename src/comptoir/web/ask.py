@@ -9,7 +9,7 @@ from comptoir.access.caller import OWNER
 from comptoir.attachments import Upload
 from comptoir.errors import Invalid, TooLarge
 from comptoir.reply import Status
-from comptoir.shapes import Body, NotBlank, Omittable, View
+from comptoir.shapes import Body, NotBlank, Omittable, SourceView, View
 from comptoir.text import MB
 from comptoir.turns.ask import MAX_PROMPT_CHARS, Asked, Question, Was
 from comptoir.turns.run import Outcome
@@ -66,6 +66,7 @@ class TurnFacts(View):
     duration_ms: int
     queued_ms: int
     cost_usd: float | None
+    sources: list[SourceView]
     denied_tools: Omittable[list[str]] = None
     warning: Omittable[str] = None
 
@@ -138,6 +139,7 @@ def _facts(asked: Asked, outcome: Outcome) -> TurnFacts:
         duration_ms=outcome.duration_ms,
         queued_ms=outcome.queued_ms,
         cost_usd=reply.cost_usd,
+        sources=list(map(SourceView.of, reply.sources)),
         denied_tools=reply.refused or None,
         warning=reply.warning,
     )

@@ -1,6 +1,7 @@
 """Request bodies, read only after the caller is known and only up to a limit."""
 
 import json
+from collections.abc import AsyncGenerator
 from typing import Any, NoReturn, TypeVar
 
 from fastapi import Request
@@ -29,7 +30,7 @@ async def read_body(request: Request, model: type[M], max_bytes: int = DEFAULT_M
 
 async def read_object(request: Request, max_bytes: int = DEFAULT_MAX_BYTES) -> dict[str, Any]:
     """The body as a JSON object. No body at all counts as an empty one."""
-    data = await _read_bytes(request, max_bytes)
+    data = b"".join([chunk async for chunk in limited(request, max_bytes)])
     try:
         document = json.loads(data or b"{}", parse_constant=_refuse_constant)
     except UnicodeDecodeError:
@@ -44,15 +45,15 @@ async def read_object(request: Request, max_bytes: int = DEFAULT_MAX_BYTES) -> d
     return document
 
 
-async def _read_bytes(request: Request, max_bytes: int) -> bytearray:
-    data = bytearray()
+async def limited(request: Request, max_bytes: int) -> AsyncGenerator[bytes]:
+    size = 0
     if int(request.headers.get("content-length", 0)) <= max_bytes:
         async for chunk in request.stream():
-            data += chunk
-            if len(data) > max_bytes:
+            if (size := size + len(chunk)) > max_bytes:
                 break
+            yield chunk
         else:
-            return data
+            return
     raise TooLarge("body_too_large", f"The request body is too large: the limit is {max_bytes / MB:g} MB.")
 
 

@@ -6,7 +6,8 @@ from fastapi import APIRouter, Request
 
 from comptoir import settings
 from comptoir.clock import iso
-from comptoir.shapes import Omittable, View
+from comptoir.reply import sources_in
+from comptoir.shapes import Omittable, SourceView, View
 from comptoir.store.paging import DEFAULT_LIMIT
 from comptoir.turns.record import Status, TurnRecord
 from comptoir.turns.session_store import Session, Totals
@@ -64,6 +65,7 @@ class TurnView(View):
     code: Omittable[str] = None
     warning: Omittable[str] = None
     pending: list[PendingView]
+    sources: list[SourceView]
     model: str | None
     cost_usd: float | None
     duration_ms: int | None
@@ -74,7 +76,10 @@ class TurnView(View):
             AttachmentView(name=a.name, content_type=a.content_type, bytes=a.size) for a in record.attachments
         ]
         pending = list(map(PendingView.of, record.pending))
-        return cls(**dict(record) | {"at": iso(record.at), "attachments": files, "pending": pending})
+        sources = list(map(SourceView.of, sources_in(record.parts)))
+        return cls(
+            **dict(record) | {"at": iso(record.at), "attachments": files}, pending=pending, sources=sources
+        )
 
 
 class SessionDetail(_SessionFacts):

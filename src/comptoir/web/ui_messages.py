@@ -9,8 +9,9 @@ from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
 from comptoir.attachments import Upload, in_memory
 from comptoir.errors import Invalid
-from comptoir.reply import Message, Part, Reasoning, Source, Step, Text, ToolCall, ToolState
-from comptoir.shapes import Body
+from comptoir.events import Source
+from comptoir.reply import Message, Part, Reasoning, Step, Text, ToolCall, ToolState
+from comptoir.shapes import Body, SourceView
 from comptoir.text import is_blank
 from comptoir.turns.conversations import MAX_INPUT_CHARS, Conversation
 
@@ -213,16 +214,21 @@ def ui_part(part: Part) -> Json:
         case Text() | Reasoning():
             return {"type": part.type, "text": part.text, "state": "done"}
         case Source():
-            return {
-                "type": "source-url",
-                "sourceId": part.url,
-                "url": part.url,
-                "title": part.title or part.url,
-            }
+            return _source_part(part)
         case ToolCall():
             return dict(_tool_fields(part))
         case _:
             assert_never(part)
+
+
+def _source_part(source: Source) -> Json:
+    title = ", ".join(filter(None, [source.title, source.locator])) or source.url
+    part: Json = {"sourceId": str(source.number or source.url), "title": title}
+    if source.number:
+        part["providerMetadata"] = {"comptoir": SourceView.of(source).model_dump()}
+    if source.url:
+        return {"type": "source-url", "url": source.url, **part}
+    return {"type": "source-document", "mediaType": "text/plain", **part}
 
 
 def _tool_fields(call: ToolCall) -> Iterator[tuple[str, Any]]:

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from fastapi import Request
 
 from comptoir import events
-from comptoir.reply import Source, merge_deltas
+from comptoir.reply import merge_deltas
 from comptoir.text import clean, clean_json
 from comptoir.turns.run import Outcome, Run
 from comptoir.web.common import gateway_of
@@ -70,8 +70,8 @@ class _Encoder:
                 return {"type": "tool-output-denied", "toolCallId": id}
             case events.Proposed(id, approval_id):
                 return {"type": "tool-approval-request", "toolCallId": id, "approvalId": approval_id}
-            case events.Cited(url, title):
-                return ui_part(Source(url, title))
+            case events.Source():
+                return ui_part(event)
         return None
 
 

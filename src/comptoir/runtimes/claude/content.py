@@ -7,7 +7,7 @@ from pathlib import Path
 from comptoir.attachments import Attachment
 from comptoir.reply import Text, ToolCall
 from comptoir.runtimes.claude.bridge import Message
-from comptoir.runtimes.turn import CARRY_ON, Turn
+from comptoir.runtimes.turn import Turn
 from comptoir.text import MB, clean, decode, estimated_tokens
 from comptoir.toolbox.kit import as_text, outcome_of
 
@@ -36,7 +36,7 @@ def compose(turn: Turn, copies: dict[Path, Path]) -> list[Message]:
             closing += [f"{title}, which Read can open:", *paths]
     # The CLI looks for commands in the last text block only, so the last one is never the caller's.
     before = _outcomes(turn) if turn.session else _transcript(turn)
-    return [*map(_text, before), *blocks, _text(turn.prompt or CARRY_ON), _text("\n".join(closing))]
+    return [*map(_text, before), *blocks, _text(turn.request), _text("\n".join(closing))]
 
 
 def _outcomes(turn: Turn) -> list[str]:

@@ -9,7 +9,7 @@ from comptoir.attachments import Attachment
 from comptoir.models.chat import Chat
 from comptoir.reply import Message, Step, Text, ToolCall
 from comptoir.runtimes.model.attached import inline_chars, text_of
-from comptoir.runtimes.turn import CARRY_ON, Turn
+from comptoir.runtimes.turn import Turn
 from comptoir.text import estimated_tokens, is_blank
 from comptoir.toolbox.kit import Result, as_text, outcome_of
 
@@ -124,7 +124,7 @@ class Context:
 def _exchanges_backwards(turn: Turn) -> Iterator[list[Message]]:
     conversation = list(turn.history)
     if turn.prompt or not _ends_on_tools(conversation):
-        conversation.append(Message("user", [Text(turn.prompt or CARRY_ON)], turn.attachments))
+        conversation.append(Message("user", [Text(turn.request)], turn.attachments))
     end = len(conversation)
     for start in reversed(range(end)):
         if conversation[start].role == "user" or start == 0:

@@ -3,25 +3,31 @@
 import asyncio
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 
 from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent
+from comptoir.documents.readers import Readers
 from comptoir.errors import ComptoirError, OverBudget
 from comptoir.events import Emit, Warned
 from comptoir.home import Home
 from comptoir.models.offer import Models
 from comptoir.runtimes.model.attached import check_attachments
+from comptoir.runtimes.model.documents import DocumentTexts
 from comptoir.runtimes.model.files import file_tools
 from comptoir.runtimes.queue import Queue
 from comptoir.runtimes.turn import SessionPlace, Turn
 from comptoir.settings import Settings
+
+# A passage takes up to a quarter of this, which leaves room for the rest.
+TOKENS_FOR_A_PASSAGE = 2000
 
 
 class ModelRuntime:
     name = "model"
     remembers = False
 
-    def __init__(self, settings: Settings, home: Home, models: Models) -> None:
+    def __init__(self, settings: Settings, home: Home, models: Models, readers: Readers) -> None:
         self._remote = Queue(settings.limits.model_concurrency, settings.limits.model_queue)
         self._local = defaultdict[str, Queue](
             lambda: Queue(settings.local.slots, settings.limits.model_queue)
@@ -29,6 +35,7 @@ class ModelRuntime:
         self._settings = settings
         self._home = home
         self._models = models
+        self._texts = DocumentTexts(readers)
 
     async def warm_up(self) -> None:
         with suppress(ComptoirError):
@@ -52,7 +59,7 @@ class ModelRuntime:
             message = f'A budget cannot be kept with "{chat.name}", whose price is not known.'
             raise OverBudget("unpriced_model", f"{message} Set models.{chat.name}.price.")
         if turn.attachments:
-            await asyncio.to_thread(check_attachments, turn, chat)
+            await asyncio.to_thread(check_attachments, await self._texts.of_request(turn, chat), chat)
 
     async def run(self, turn: Turn, emit: Emit) -> str:
         async with self._models.use(self._choose(turn)) as chat:
@@ -60,6 +67,11 @@ class ModelRuntime:
 
             if caveat := self._models.caveat(chat.name):
                 emit(Warned(caveat))
+            if turn.files:
+                turn = await self._texts.of_conversation(turn, chat)
+            if turn.kit and turn.passages is None and not chat.calls_tools:
+                room = max(1, min(5, chat.window // TOKENS_FOR_A_PASSAGE))
+                turn = replace(turn, passages=await turn.kit.look_up(turn.prompt, room))
             kit = turn.kit and turn.kit.plus(file_tools(turn, self._settings, self._home))
             return await converse(chat, turn, kit, emit, self._settings.limits.tool_steps)
 

@@ -14,6 +14,10 @@ def optional(kind: type[sa.types.TypeEngine[Any]], *names: str) -> list[SchemaIt
     return [sa.Column(name, kind) for name in names]
 
 
+def serial(name: str) -> SchemaItem:
+    return sa.Column(name, sa.BigInteger().with_variant(sa.Integer, "sqlite"), nullable=False)
+
+
 def part_of(table: str, column: str, parent: str) -> list[SchemaItem]:
     """A column whose rows go when their parent does."""
     link = sa.ForeignKeyConstraint(

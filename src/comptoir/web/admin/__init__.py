@@ -1,5 +1,5 @@
 """The routes that manage a project."""
 
-from comptoir.web.admin import agents, keys, models, projects, records
+from comptoir.web.admin import agents, kb, keys, models, projects, records
 
-ROUTERS = agents.router, keys.router, models.router, projects.router, records.router
+ROUTERS = agents.router, kb.router, keys.router, models.router, projects.router, records.router

@@ -1,0 +1,1 @@
+"""Turns the files that people have into passages, each with its place in the file."""

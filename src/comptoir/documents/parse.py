@@ -1,0 +1,74 @@
+"""Reads one file. Run as a module, it is the helper process that `Readers` asks."""
+
+import resource
+import warnings
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from comptoir import helpers
+from comptoir.documents.formats import BINARY, Format, unreadable
+from comptoir.documents.outline import Outline, Reading
+from comptoir.errors import ComptoirError
+from comptoir.sheets.reading import read_csv
+from comptoir.text import MB, decode
+
+MAX_MEMORY_BYTES = 4096 * MB
+
+
+def parse(format: Format, data: bytes) -> Reading:
+    outline = Outline()
+    if format == "pdf":
+        from comptoir.documents.pdf import read_pdf
+
+        read_pdf(data, outline)
+    elif format in BINARY:
+        from comptoir.documents.office import read_docx, read_pptx, read_workbook
+
+        {"docx": read_docx, "pptx": read_pptx, "xlsx": read_workbook}[format](data, outline)
+    else:
+        _read_text(format, text_in(data), outline)
+    if not (reading := outline.finish()).passages:
+        raise unreadable("The file holds no text.", "no_text")
+    return reading
+
+
+def text_in(data: bytes) -> str:
+    if (text := decode(data)) is None or "\0" in text:
+        raise unreadable(
+            "The file is misnamed, or not text in UTF-8, UTF-16 or Windows-1252.", "misnamed_file"
+        )
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _read_text(format: Format, text: str, outline: Outline) -> None:
+    if format == "csv":
+        outline.table(read_csv(text), numbered=True)
+    elif format == "text":
+        outline.paragraph(text)
+    else:
+        from comptoir.documents.markup import read_html, read_markdown
+
+        (read_html if format == "html" else read_markdown)(text, outline)
+
+
+def _answer(format: Format, path: str) -> dict[str, Any]:
+    try:
+        return asdict(parse(format, Path(path).read_bytes()))
+    except ComptoirError as error:
+        return {"error": error.message, "code": error.code}
+    except MemoryError:
+        return {"error": "The file takes too much memory to read. Split it.", "code": "file_too_large"}
+    except Exception as error:
+        return {
+            "error": f"The file is truncated or damaged ({type(error).__name__}).",
+            "code": "unreadable_file",
+        }
+
+
+if __name__ == "__main__":
+    warnings.simplefilter("ignore")
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    helpers.serve(_answer)

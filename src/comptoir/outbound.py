@@ -1,0 +1,208 @@
+"""The only way to a URL that a caller supplied. It checks each address as it connects to it."""
+
+import asyncio
+import errno
+import socket
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
+from typing import TYPE_CHECKING, Any
+
+import psutil
+from yarl import URL
+
+from comptoir import __version__
+from comptoir.errors import Failed, Invalid, TooLarge
+from comptoir.text import MB, one_line
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse, ClientSession
+
+MAX_URL_CHARS = 2000
+MAX_REDIRECTS = 5
+_NAT64 = ip_network("64:ff9b::/96")
+
+Address = IPv4Address | IPv6Address
+
+
+@dataclass(frozen=True)
+class Fetched:
+    url: str
+    """After redirects."""
+    status: int
+    headers: Mapping[str, str]
+    content_type: str
+    body: bytes
+
+    def require_success(self) -> "Fetched":
+        if not 200 <= self.status < 300:
+            raise Failed("fetch_failed", f"{URL(self.url).host} answered HTTP {self.status}.")
+        return self
+
+
+def parse_url(text: str) -> URL:
+    with suppress(ValueError):
+        url = URL(text.strip())
+        if len(text) <= MAX_URL_CHARS and url.scheme in {"http", "https"} and url.host and url.port:
+            url.host.encode("idna")
+            return url.with_fragment(None)
+    raise Invalid(
+        "invalid_url",
+        f"A URL should start with http:// or https://, and have at most {MAX_URL_CHARS:,} characters.",
+    )
+
+
+class Policy:
+    def __init__(self, allow: Sequence[str], own_ports: Collection[int]) -> None:
+        self._networks = [ip_network(entry) for entry in allow if "/" in entry]
+        self._hosts = {entry for entry in allow if "/" not in entry}
+        self._own_ports = own_ports
+
+    def names(self, host: str, port: int | None) -> bool:
+        return not self._hosts.isdisjoint((host, f"[{host}]", f"{host}:{port}", f"[{host}]:{port}"))
+
+    def permits(self, host: str, port: int, *, named: bool = False) -> bool:
+        """`host` is an address. `named` says that the URL's own host is on the list."""
+        try:
+            address = _unwrapped(ip_address(host))
+        except ValueError:
+            return False
+        if port in self._own_ports and _is_this_machine(address):
+            return False
+        listed = named or self.names(str(address), port) or any(address in net for net in self._networks)
+        site_local = isinstance(address, IPv6Address) and address.is_site_local
+        return listed or (
+            address.is_global and not (address.is_multicast or address.is_reserved or site_local)
+        )
+
+
+def _unwrapped(address: Address) -> Address:
+    if isinstance(address, IPv4Address):
+        return address
+    if address in _NAT64:
+        return IPv4Address(address.packed[-4:])
+    return address.ipv4_mapped or address.sixtofour or address
+
+
+def _is_this_machine(address: Address) -> bool:
+    own = (one.address for interface in psutil.net_if_addrs().values() for one in interface)
+    return address.is_loopback or address.is_unspecified or str(address) in own
+
+
+class Outbound:
+    def __init__(self, allow: Sequence[str], own_ports: Collection[int]) -> None:
+        self._policy = Policy(allow, own_ports)
+        self._sessions: dict[bool, ClientSession] = {}
+
+    async def vet(self, text: str) -> str:
+        """Refuses now what a later request would. A name that does not resolve yet passes."""
+        url = parse_url(text)
+        named = self._is_named(url)
+        with suppress(OSError):
+            async with asyncio.timeout(3):
+                found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, url.port)
+            if not any(self._policy.permits(str(at[0]), int(at[1]), named=named) for *_, at in found):
+                raise _refused(url)
+        return str(url)
+
+    async def get(
+        self,
+        text: str,
+        *,
+        headers: Mapping[str, str] | None = None,
+        max_bytes: int = 10 * MB,
+        seconds: float = 30,
+    ) -> Fetched:
+        url, deadline = parse_url(text), asyncio.get_running_loop().time() + seconds
+        for _ in range(MAX_REDIRECTS + 1):
+            fetched = await self._request("GET", url, deadline, max_bytes, headers=headers)
+            if fetched.status not in {301, 302, 303, 307, 308} or "location" not in fetched.headers:
+                return fetched
+            try:
+                url = parse_url(str(url.join(URL(fetched.headers["location"]))))
+            except ValueError:
+                break
+        raise Failed(
+            "fetch_failed", f"{url.host} redirects over {MAX_REDIRECTS} times, or to no valid address."
+        )
+
+    async def post(self, text: str, body: bytes, headers: Mapping[str, str], seconds: float) -> int:
+        """Gives the status. It follows no redirect, and reads no answer."""
+        deadline = asyncio.get_running_loop().time() + seconds
+        return (await self._request("POST", parse_url(text), deadline, 0, headers=headers, data=body)).status
+
+    async def close(self) -> None:
+        for session in self._sessions.values():
+            await session.close()
+
+    async def _request(
+        self, method: str, url: URL, deadline: float, max_bytes: int, **options: Any
+    ) -> Fetched:
+        import aiohttp
+
+        try:
+            async with (
+                asyncio.timeout_at(deadline),
+                self._session(self._is_named(url)).request(
+                    method, url, allow_redirects=False, **options
+                ) as response,
+            ):
+                body = await _read(response, max_bytes) if max_bytes else b""
+                return Fetched(str(url), response.status, response.headers, response.content_type, body)
+        except TimeoutError:
+            raise Failed("fetch_failed", f"{url.host} did not answer in time.") from None
+        except aiohttp.ClientConnectorError as error:
+            if error.errno == errno.EACCES:
+                raise _refused(url) from None
+            raise Failed(
+                "fetch_failed", f"{url.host} cannot be reached: {one_line(str(error), 200)}."
+            ) from None
+        except (aiohttp.ClientError, ValueError) as error:
+            # The error's own text may quote the URL, and so a token in it.
+            raise Failed(
+                "fetch_failed", f"{url.host} gave no whole answer ({type(error).__name__})."
+            ) from None
+
+    def _is_named(self, url: URL) -> bool:
+        return self._policy.names(url.raw_host or "", url.port)
+
+    def _session(self, named: bool) -> "ClientSession":
+        import aiohttp
+
+        if named not in self._sessions:
+            self._sessions[named] = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, socket_factory=partial(self._socket, named)),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"User-Agent": f"Comptoir/{__version__}"},
+            )
+        return self._sessions[named]
+
+    def _socket(self, named: bool, found: tuple[Any, ...]) -> socket.socket:
+        family, kind, protocol, _, address = found
+        if not self._policy.permits(address[0], address[1], named=named):
+            raise OSError(errno.EACCES, "refused")
+        return socket.socket(family, kind, protocol)
+
+
+async def _read(response: "ClientResponse", max_bytes: int) -> bytes:
+    body = bytearray()
+    if (response.content_length or 0) <= max_bytes:
+        async for chunk in response.content.iter_any():
+            body += chunk
+            if len(body) > max_bytes:
+                break
+        else:
+            return bytes(body)
+    raise TooLarge(
+        "file_too_large", f"What {response.url.host} sent is over the limit of {max_bytes / MB:g} MB."
+    )
+
+
+def _refused(url: URL) -> Invalid:
+    return Invalid(
+        "url_refused",
+        f"{url.host}:{url.port} is a private address, or one of Comptoir's own ports. "
+        "The setting outbound.allow can permit a private address.",
+    )

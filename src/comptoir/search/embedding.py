@@ -1,0 +1,75 @@
+"""The job that gives passages their vectors. A shelf records how far it has come, and with which embedder."""
+
+import asyncio
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from comptoir.models.embedders import Embedders
+from comptoir.search.passages import ADDED, Shelf, between, passages, shelves
+from comptoir.store.database import Database
+from comptoir.store.jobs import Jobs
+from comptoir.tasks import repeat
+
+JOB = "embed"
+BATCH = 32
+# Then the job ends, so that one large shelf does not keep the others waiting.
+BATCHES_A_JOB = 30
+# A command in another process may add documents, or pull an embedder.
+LOOK_SECONDS = 2
+
+
+class Embedding:
+    def __init__(self, database: Database, jobs: Jobs, embedders: Embedders) -> None:
+        self._database = database
+        self._jobs = jobs
+        self._embedders = embedders
+        jobs.define(JOB, self._embed, at_once=1)
+
+    async def keep_up(self) -> None:
+        with self._database.news.watch(ADDED) as added:
+            await repeat(LOOK_SECONDS, self._queue, added)
+
+    async def _queue(self) -> None:
+        if embedder := self._embedders.identity():
+            late = sa.or_(shelves.c.embedder != embedder, shelves.c.embedded < shelves.c.last)
+            ids = await self._database.read(lambda c: c.scalars(sa.select(shelves.c.id).where(late)).all())
+            await self._jobs.ensure(JOB, ids)
+
+    async def _embed(self, id: str) -> None:
+        if (embedder := await asyncio.to_thread(self._embedders.load)) is None:
+            return
+        for _ in range(BATCHES_A_JOB):
+            if (shelf := await self._database.read(_shelf, id)) is None:
+                return
+            done = shelf.embedded if shelf.embedder == embedder.id else 0
+            batch = await self._database.read(between, id, done, shelf.last, BATCH, "about", "text")
+            vectors = [
+                {
+                    "passage": row.id,
+                    "vector": await asyncio.to_thread(embedder.stored, f"{row.about}\n{row.text}"),
+                }
+                for row in batch
+            ]
+            reached = batch[-1].id if len(batch) == BATCH else shelf.last
+            await self._database.jot(_save, shelf, embedder.id, reached, vectors)
+            if reached == shelf.last:
+                return
+
+
+def _shelf(connection: sa.Connection, id: str) -> Shelf | None:
+    row = connection.execute(shelves.select().where(shelves.c.id == id)).mappings().first()
+    return Shelf(**row) if row else None
+
+
+def _save(
+    connection: sa.Connection, shelf: Shelf, embedder: str, reached: int, vectors: Sequence[dict[str, object]]
+) -> None:
+    as_it_was = (
+        shelves.c.id == shelf.id,
+        shelves.c.embedder == shelf.embedder,
+        shelves.c.embedded == shelf.embedded,
+    )
+    moved = connection.execute(shelves.update().where(*as_it_was).values(embedder=embedder, embedded=reached))
+    if moved.rowcount and vectors:
+        connection.execute(passages.update().where(passages.c.id == sa.bindparam("passage")), vectors)

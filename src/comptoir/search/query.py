@@ -1,0 +1,21 @@
+"""What a search asks for, and what it finds."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+MAX_QUERY_CHARS = 2000
+
+
+@dataclass(frozen=True)
+class Filter:
+    tags: Collection[str] | None = None
+    since: float | None = None
+    until: float | None = None
+
+
+@dataclass(frozen=True)
+class Match:
+    owner: str
+    locator: str
+    text: str
+    score: float

@@ -1,0 +1,39 @@
+"""The terms that a text is indexed by. They are stored, so a change here needs a migration that redoes them."""
+
+import re
+import struct
+import threading
+import zlib
+from functools import lru_cache
+
+import Stemmer
+
+from comptoir.words import telling_words, unaccented, words
+
+MAX_QUERY_WORDS = 200
+_FEMININE = re.compile("(?<=..)ees?$")
+_stemming = threading.Lock()
+
+
+@lru_cache(1)
+def _stemmers() -> tuple[Stemmer.Stemmer, Stemmer.Stemmer]:
+    return Stemmer.Stemmer("french", 0), Stemmer.Stemmer("english", 0)
+
+
+@lru_cache(100_000)
+def _terms(word: str) -> bytes:
+    """A French and an English stem, so that no text's language has to be known. Each is hashed to 32 bits."""
+    word, (french, english) = unaccented(word[:64]), _stemmers()
+    with _stemming:
+        # Without its accent, the stemmer would not take "livree" to where it takes "livre".
+        stems = "f" + french.stemWord(_FEMININE.sub("e", word)), "e" + english.stemWord(word)
+    return struct.pack("<II", *(zlib.crc32(stem.encode(errors="replace")) for stem in stems))
+
+
+def of_passage(text: str) -> bytes:
+    return b"".join(map(_terms, words(text)))
+
+
+def of_query(query: str) -> bytes:
+    kept = dict.fromkeys(telling_words(query) or words(query))
+    return b"".join(map(_terms, list(kept)[:MAX_QUERY_WORDS]))
