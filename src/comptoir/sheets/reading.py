@@ -51,11 +51,19 @@ def _header_index(rows: list[Row]) -> int:
     filled = [sum(map(bool, cells)) for _, cells in rows]
     counts = Counter(count for count in filled if count > 1)
     usual = max(counts, key=lambda count: (counts[count], count), default=1)
+    # A title with a comma can fill a row. The empty row under it, and none further down, tells it apart.
+    numbers = [number for number, _ in rows[:3]]
+    if len(numbers) == 3 and numbers[0] + 1 < numbers[1] == numbers[2] - 1 and _has_no_digit(rows[1][1]):
+        return 1 + _header_index(rows[1:])
     return next(
         index
         for index, (_, cells) in enumerate(rows)
         if filled[index] >= usual or (len(cells) >= usual and filled[index] * 2 > usual - (not cells[0]))
     )
+
+
+def _has_no_digit(cells: list[str]) -> bool:
+    return not re.search(r"\d", "".join(cells))
 
 
 def read_csv(text: str) -> Sheet:

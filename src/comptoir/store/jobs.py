@@ -17,6 +17,9 @@ from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
+# DBOS would load it on a thread, and while it is half loaded any other thread's query can fail.
+import sqlalchemy.orm
+
 from comptoir.errors import NoRoom, Unavailable, explain
 from comptoir.logs import log
 from comptoir.store.database import Database
