@@ -12,6 +12,7 @@ from hypothesis import settings
 
 pytest.register_assert_rewrite("support")
 
+from support.browser import Tabs, chromium  # noqa: E402
 from support.provider import Provider  # noqa: E402
 from support.site import ROOT, Site, real_hub  # noqa: E402
 from support.web import Web  # noqa: E402
@@ -112,6 +113,18 @@ def npm_packages(program):
         return json.loads(done.stdout)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser(program, npm_packages, tmp_path_factory):
+    with chromium(program("chromium"), tmp_path_factory.mktemp("browser")) as launched:
+        yield launched
+
+
+@pytest.fixture
+def tabs(browser):
+    with closing(Tabs(browser)) as opened:
+        yield opened
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@
 import asyncio
 import os
 import re
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -11,16 +11,24 @@ from comptoir.access.caller import OWNER
 from comptoir.access.rates import Rates
 from comptoir.agents.builtin import DEFAULT_AGENT
 from comptoir.agents.roster import Roster
+from comptoir.channels.telegram import TelegramChannel
+from comptoir.delivery.bot_api import BotApi
+from comptoir.delivery.courier import Courier
+from comptoir.desk.answers import Answers
+from comptoir.desk.desk import Desk
+from comptoir.desk.outbox import Outbox
+from comptoir.desk.upkeep import Upkeep
 from comptoir.home import Home
 from comptoir.knowledge.assembly import open_knowledge
 from comptoir.knowledge.base import KnowledgeBase
 from comptoir.knowledge.tools import knowledge_tools
 from comptoir.models.offer import Models
+from comptoir.outbound import Outbound
 from comptoir.runtimes.claude.runtime import ClaudeRuntime
 from comptoir.runtimes.model.runtime import ModelRuntime
 from comptoir.runtimes.turn import Turn
 from comptoir.search.embedding import Embedding
-from comptoir.settings import Settings
+from comptoir.settings import Door, Settings
 from comptoir.store.database import Database
 from comptoir.store.files import Folder
 from comptoir.store.jobs import Jobs
@@ -32,13 +40,16 @@ from comptoir.turns.ask import Ask
 from comptoir.turns.conversations import Conversations
 from comptoir.turns.engine import Engine
 from comptoir.turns.sessions import Sessions
+from comptoir.vault import Vault
 
 
 @dataclass(frozen=True)
 class Gateway:
     settings: Settings
     home: Home
-    secret_key: str
+    vault: Vault
+    urls: Mapping[str, str]
+    """Each door's address, as others reach it."""
     database: Database
     rates: Rates
     roster: Roster
@@ -51,6 +62,9 @@ class Gateway:
     sessions: Sessions
     ask: Ask
     conversations: Conversations
+    outbound: Outbound
+    courier: Courier
+    desk: Desk
     chores: Tasks
     """Background work that ends with the gateway."""
 
@@ -62,20 +76,26 @@ def known_secrets(settings: Settings) -> list[str]:
 
 
 @asynccontextmanager
-async def open_gateway(settings: Settings, home: Home, own_ports: set[int]) -> AsyncIterator[Gateway]:
+async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int]) -> AsyncIterator[Gateway]:
+    doors: dict[str, Door] = {name: getattr(settings, name) for name in ports}
+    urls = {name: door.public_url or door.local_url(ports[name]) for name, door in doors.items()}
     async with AsyncExitStack() as stack:
         home.create()
         stack.enter_context(home.lock())
         database = Database.open(settings, home)
         stack.callback(database.close)
-        secret_key = settings.secret_key.get_secret_value() if settings.secret_key else home.secret_key()
+        vault = settings.vault(home)
         files, roster, secrets = Folder(home.files), Roster(settings, database), known_secrets(settings)
 
         servers = McpServers(settings, home)
         await servers.open()
         stack.push_async_callback(servers.close)
         jobs = Jobs(database, home.node_id())
-        knowledge = await stack.enter_async_context(open_knowledge(settings, home, database, own_ports))
+        knowledge = await stack.enter_async_context(
+            open_knowledge(settings, home, database, set(ports.values()))
+        )
+        bots = BotApi(knowledge.outbound, settings.providers.telegram.base_url)
+        courier = Courier(database, jobs, vault, knowledge.outbound, bots, settings.limits)
         embedding = Embedding(database, jobs, knowledge.base.embedders)
         gate = Gate(database, knowledge_tools(knowledge.base), servers, secrets)
         stack.push_async_callback(gate.close)
@@ -89,11 +109,15 @@ async def open_gateway(settings: Settings, home: Home, own_ports: set[int]) -> A
         sessions = Sessions(database, files / "sessions", engine.runtimes, settings.sessions, home.node_id())
         await sessions.open()
         await asyncio.to_thread((files / "passing").remove)
+        answers = Answers(engine, roster, gate, settings.limits.turn_seconds)
+        desk = Desk(database, jobs, Outbox(courier, vault, urls["owner"]), answers, settings.limits)
+        telegram = TelegramChannel(database, jobs, vault, bots, desk)
 
         gateway = Gateway(
             settings=settings,
             home=home,
-            secret_key=secret_key,
+            vault=vault,
+            urls=urls,
             database=database,
             rates=Rates(),
             roster=roster,
@@ -106,12 +130,16 @@ async def open_gateway(settings: Settings, home: Home, own_ports: set[int]) -> A
             sessions=sessions,
             ask=Ask(engine, roster, gate, sessions, files / "passing"),
             conversations=Conversations(engine, gate, settings.limits.turn_seconds),
+            outbound=knowledge.outbound,
+            courier=courier,
+            desk=desk,
             chores=(chores := Tasks()),
         )
         stack.push_async_callback(jobs.close)
         await jobs.open()
         stack.push_async_callback(chores.cancel)
-        chores.start(embedding.keep_up())
+        for part in embedding, courier, Upkeep(database, jobs, desk.outbox), telegram:
+            chores.start(part.keep_up())
         chores.start(_warm_up_cli(gateway))
         # A key variable alone may be there for another program, and the SDKs take 70 MB.
         if settings.models or settings.default_model:

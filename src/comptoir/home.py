@@ -59,6 +59,7 @@ class Home:
         return self._generated("node_id", 8)
 
     def secret_key(self) -> str:
+        """The one that stands when the settings give none."""
         return self._generated("secret_key", 32)
 
     @contextmanager

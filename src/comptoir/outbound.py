@@ -2,20 +2,21 @@
 
 import asyncio
 import errno
+import json
 import socket
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import psutil
 from yarl import URL
 
 from comptoir import __version__
 from comptoir.errors import Failed, Invalid, TooLarge
-from comptoir.text import MB, one_line
+from comptoir.text import MB, clean_json, one_line
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
@@ -25,6 +26,7 @@ MAX_REDIRECTS = 5
 _NAT64 = ip_network("64:ff9b::/96")
 
 Address = IPv4Address | IPv6Address
+Trust = Literal["none", "named", "settings"]
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,13 @@ class Fetched:
     headers: Mapping[str, str]
     content_type: str
     body: bytes
+
+    def json(self) -> dict[str, Any]:
+        """Empty if the body is no JSON object, as a proxy's error page is not."""
+        with suppress(ValueError, RecursionError):
+            if isinstance(value := clean_json(json.loads(self.body, parse_constant=str)), dict):
+                return value
+        return {}
 
     def require_success(self) -> "Fetched":
         if not 200 <= self.status < 300:
@@ -94,7 +103,7 @@ def _is_this_machine(address: Address) -> bool:
 class Outbound:
     def __init__(self, allow: Sequence[str], own_ports: Collection[int]) -> None:
         self._policy = Policy(allow, own_ports)
-        self._sessions: dict[bool, ClientSession] = {}
+        self._sessions: dict[Trust, ClientSession] = {}
 
     async def vet(self, text: str) -> str:
         """Refuses now what a later request would. A name that does not resolve yet passes."""
@@ -133,21 +142,31 @@ class Outbound:
         deadline = asyncio.get_running_loop().time() + seconds
         return (await self._request("POST", parse_url(text), deadline, 0, headers=headers, data=body)).status
 
+    async def call(self, method: str, text: str, seconds: float, max_bytes: int, **options: Any) -> Fetched:
+        """For a vendor's API, at an address from the settings. It is not guarded, and follows no redirect."""
+        deadline = asyncio.get_running_loop().time() + seconds
+        return await self._request(method, URL(text), deadline, max_bytes, "settings", **options)
+
     async def close(self) -> None:
         for session in self._sessions.values():
             await session.close()
 
     async def _request(
-        self, method: str, url: URL, deadline: float, max_bytes: int, **options: Any
+        self,
+        method: str,
+        url: URL,
+        deadline: float,
+        max_bytes: int,
+        trust: Trust | None = None,
+        **options: Any,
     ) -> Fetched:
         import aiohttp
 
+        session = self._session(trust or ("named" if self._is_named(url) else "none"))
         try:
             async with (
                 asyncio.timeout_at(deadline),
-                self._session(self._is_named(url)).request(
-                    method, url, allow_redirects=False, **options
-                ) as response,
+                session.request(method, url, allow_redirects=False, **options) as response,
             ):
                 body = await _read(response, max_bytes) if max_bytes else b""
                 return Fetched(str(url), response.status, response.headers, response.content_type, body)
@@ -168,16 +187,17 @@ class Outbound:
     def _is_named(self, url: URL) -> bool:
         return self._policy.names(url.raw_host or "", url.port)
 
-    def _session(self, named: bool) -> "ClientSession":
+    def _session(self, trust: Trust) -> "ClientSession":
         import aiohttp
 
-        if named not in self._sessions:
-            self._sessions[named] = aiohttp.ClientSession(
-                connector=aiohttp.TCPConnector(limit=0, socket_factory=partial(self._socket, named)),
+        if trust not in self._sessions:
+            guard = None if trust == "settings" else partial(self._socket, trust == "named")
+            self._sessions[trust] = aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, socket_factory=guard),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"User-Agent": f"Comptoir/{__version__}"},
             )
-        return self._sessions[named]
+        return self._sessions[trust]
 
     def _socket(self, named: bool, found: tuple[Any, ...]) -> socket.socket:
         family, kind, protocol, _, address = found

@@ -20,10 +20,11 @@ from comptoir.tasks import within
 from comptoir.web.api_door import api_door
 from comptoir.web.owner_door import owner_door
 from comptoir.web.owner_guard import is_loopback
+from comptoir.web.widget_door import widget_door
 
 Announce = Callable[[Gateway, dict[str, str]], Awaitable[None]]
 
-_APPS: dict[str, Callable[[Gateway], ASGIApp]] = {"owner": owner_door, "api": api_door}
+_APPS: dict[str, Callable[[Gateway], ASGIApp]] = {"owner": owner_door, "api": api_door, "widget": widget_door}
 FLUSH_SECONDS = 3
 
 
@@ -69,7 +70,7 @@ async def serve(settings: Settings, home: Home, announce: Announce) -> None:
     with ExitStack() as stack:
         sockets = {name: stack.enter_context(listen(name, door)) for name, door in doors(settings).items()}
         ports = {name: listener.getsockname()[1] for name, listener in sockets.items()}
-        async with open_gateway(settings, home, set(ports.values())) as gateway:
+        async with open_gateway(settings, home, ports) as gateway:
             servers = {name: _Server(_APPS[name](gateway), settings) for name in sockets}
             serving = [asyncio.create_task(servers[name].serve([sockets[name]])) for name in sockets]
             try:
@@ -83,6 +84,7 @@ async def serve(settings: Settings, home: Home, announce: Announce) -> None:
                 logs.log.info("shutting down", grace_seconds=settings.shutdown_grace_seconds)
                 # The doors stay open meanwhile: new work gets a reason, and a running turn its response.
                 await gateway.engine.drain(within(settings.shutdown_grace_seconds, hurry))
+                gateway.database.news.end()
                 for server in servers.values():
                     server.should_exit = True
                 await asyncio.wait(serving)

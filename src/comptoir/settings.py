@@ -14,6 +14,7 @@ from pydantic_settings import PydanticBaseSettingsSource as Source
 from comptoir.errors import SetupError, describe
 from comptoir.home import Home
 from comptoir.text import decode
+from comptoir.vault import Vault
 
 
 def _network(value: str) -> str:
@@ -60,6 +61,18 @@ class OwnerDoor(Door):
 class ApiDoor(Door):
     port: Port = 31416
     cors_origins: list[str] = []
+
+
+class WidgetDoor(Door):
+    port: Port = 31415
+
+
+class Telegram(Section):
+    base_url: HttpUrl = "https://api.telegram.org"
+
+
+class Providers(Section):
+    telegram: Telegram = Telegram()
 
 
 class Price(Section):
@@ -115,10 +128,13 @@ class Limits(Section):
     requests_per_minute: int = Field(120, ge=1)
     model_concurrency: int = Field(64, ge=1)
     model_queue: int = Field(256, ge=0)
+    message_backlog: int = Field(10_000, ge=1)
     tool_steps: int = Field(16, ge=1)
     # Clients of the agents API are told to wait five minutes.
     turn_seconds: float = Field(280, gt=0)
     read_seconds: float = Field(180, gt=0)
+    webhook_seconds: float = Field(10, gt=0)
+    webhook_hours: float = Field(24, gt=0)
 
 
 def _destination(value: str) -> str:
@@ -168,6 +184,8 @@ class Settings(BaseSettings):
     keepalive_seconds: float = Field(15, gt=0)
     owner: OwnerDoor = OwnerDoor()
     api: ApiDoor = ApiDoor()
+    widget: WidgetDoor = WidgetDoor()
+    providers: Providers = Providers()
     models: dict[str, Model] = {}
     default_model: str | None = None
     embedding_model: str | None = None
@@ -185,7 +203,10 @@ class Settings(BaseSettings):
 
     @property
     def ports(self) -> set[int]:
-        return {self.owner.port, self.api.port}
+        return {self.owner.port, self.api.port, self.widget.port}
+
+    def vault(self, home: Home) -> Vault:
+        return Vault(self.secret_key.get_secret_value() if self.secret_key else home.secret_key())
 
     def secrets(self) -> list[str]:
         return list(_secrets(self.model_dump()))

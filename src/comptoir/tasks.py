@@ -49,6 +49,17 @@ async def uninterrupted(work: Awaitable[T], *, then_cancel: bool = False) -> T:
     return task.result()
 
 
+async def first_of(*works: Coroutine[Any, Any, T]) -> T:
+    """Gives the outcome of the first to end, and cancels the others."""
+    tasks = [asyncio.create_task(work) for work in works]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        return next(task for task in tasks if task in done).result()
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
 async def within(seconds: float, event: asyncio.Event) -> bool:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):

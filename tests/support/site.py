@@ -6,11 +6,13 @@ import os
 import re
 import signal
 import socket
+import sqlite3
 import ssl
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
@@ -19,7 +21,7 @@ import psutil
 
 ROOT = Path(__file__).parents[2]
 REAL_CLI = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
-DOORS = ("owner", "api")
+DOORS = ("owner", "api", "widget")
 LOGIN_TOKEN = "dummy-login-token"
 MODEL_KEY = "dummy-model-key"
 NO_CLI = "/nonexistent/claude"
@@ -81,6 +83,7 @@ class Site:
             "ANTHROPIC_BASE_URL": provider.url,
             "OPENAI_BASE_URL": f"{provider.url}/v1",
             "HF_ENDPOINT": provider.url,
+            **variables({"providers__telegram__base_url": provider.url}),
             **variables({"home": self.home, "claude__path": REAL_CLI}),
             **variables({f"{door}__port": 0 for door in DOORS}),
         }
@@ -95,6 +98,17 @@ class Site:
             "api_key": MODEL_KEY,
         }
         return where | {"price": {"input": 1, "output": 10}, "retries": 0} | changes
+
+    def desk(self, web):
+        """The settings of a server that has a model, and may reach `web`."""
+        reach = {"outbound__allow": [web.host], "providers__telegram__base_url": web.url}
+        return reach | {"models": {"main": self.model()}}
+
+    jobs_table = "workflow_status"
+
+    def sql(self, statement):
+        with closing(sqlite3.connect(self.home / "comptoir.db", timeout=10)) as connection, connection:
+            return connection.execute(statement).fetchall()
 
     def shop(self, **changes):
         """The settings of the MCP server in shop.py."""
@@ -259,6 +273,20 @@ class Key:
 
     def hits(self, query, **params):
         return ok(self.get("/admin/kb/search", q=query, **params))["hits"]
+
+    def policy(self, **changes):
+        """Needs an admin key."""
+        project = ok(self.get("/admin/whoami"))["project"]
+        return self.http.patch(f"/projects/{project}", json=changes)
+
+    def say(self, text="Bonjour", chat="c", **fields):
+        return self.post("/messages", {"text": text, "chatId": chat, **fields})
+
+    def drain(self, chat="c", **params):
+        return ok(self.get(f"/messages/{chat}", **params))["replies"]
+
+    def ticket(self, id):
+        return ok(self.get(f"/admin/tickets/{id}"))["ticket"]
 
     def turn(self, input=None, agent="piqline", **fields):
         return self.post(f"/agents/{agent}", fields if input is None else {"input": input, **fields})

@@ -21,6 +21,8 @@ projects = sa.Table(
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("budget_usd", sa.Double),
     sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("policy", sa.JSON),
+    sa.Column("secrets", sa.JSON),
 )
 
 
@@ -48,8 +50,12 @@ class NewProject(ProjectChanges):
 
 def get(connection: sa.Connection, id: str) -> Project:
     if (row := connection.execute(projects.select().where(projects.c.id == id)).mappings().first()) is None:
-        raise NotFound("unknown_project", f'There is no project "{shorten(id, 64)}".')
+        raise unknown(id)
     return Project(**row)
+
+
+def unknown(id: str) -> NotFound:
+    return NotFound("unknown_project", f'There is no project "{shorten(id, 64)}".')
 
 
 def page(connection: sa.Connection, limit: int, cursor: str | None) -> Page[Project]:
@@ -59,10 +65,9 @@ def page(connection: sa.Connection, limit: int, cursor: str | None) -> Page[Proj
 
 
 def create(connection: sa.Connection, by: Caller, new: NewProject) -> Project:
+    fields = {"id": new.id, "name": new.name or new.id, "budget_usd": new.budget_usd}
     try:
-        connection.execute(
-            projects.insert(), dict(new) | {"name": new.name or new.id, "created_at": time.time()}
-        )
+        connection.execute(projects.insert(), fields | {"created_at": time.time()})
     except sa.exc.IntegrityError:
         raise Conflict("project_exists", f'The project "{new.id}" already exists.') from None
     audit.record(connection, by, "project.create", new.id)
@@ -71,11 +76,10 @@ def create(connection: sa.Connection, by: Caller, new: NewProject) -> Project:
 
 def change(connection: sa.Connection, by: Caller, id: str, changes: ProjectChanges) -> Project:
     get(connection, id)
-    if values := changes.model_dump(exclude_unset=True):
+    given = changes.model_fields_set & {"name", "budget_usd"}
+    if values := changes.model_dump(include=given):
         connection.execute(projects.update().where(projects.c.id == id), values)
-        audit.record(
-            connection, by, "project.update", id, **changes.model_dump(exclude_unset=True, by_alias=True)
-        )
+        audit.record(connection, by, "project.update", id, **changes.model_dump(include=given, by_alias=True))
     return get(connection, id)
 
 

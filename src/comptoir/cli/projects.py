@@ -1,6 +1,7 @@
 """`comptoir projects`, `comptoir usage` and `comptoir audit`."""
 
 import json
+import sys
 from datetime import datetime
 from typing import Annotated
 
@@ -41,13 +42,28 @@ def list_projects(as_json: AsJson = False) -> None:
 
 
 @app.command("set")
-def change(id: str, name: str | None = None, budget: Budget = None) -> None:
-    """Change a project's name or budget."""
+def change(
+    id: str,
+    name: str | None = None,
+    budget: Budget = None,
+    policy: Annotated[
+        str, typer.Option(metavar="JSON", help="Settings for messages. `-` reads stdin.")
+    ] = "{}",
+) -> None:
+    """Change a project's name, budget or policy."""
+    from comptoir import settings
+    from comptoir.access import policy as policies
     from comptoir.access import projects
+    from comptoir.home import Home
     from comptoir.shapes import checked
 
     changes = checked(projects.ProjectChanges, given(name=name, budgetUsd=budget))
+    try:
+        wanted = checked(policies.Policy, json.loads(sys.stdin.read() if policy == "-" else policy))
+    except ValueError as error:
+        raise typer.BadParameter(f"--policy is not valid JSON: {error}.") from None
     with store() as (database, owner):
+        database.transact(policies.change, owner, id, wanted, settings.load().vault(Home.locate()))
         say(f"changed {database.transact(projects.change, owner, id, changes).id}")
 
 

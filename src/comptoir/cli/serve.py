@@ -57,6 +57,7 @@ async def _announce(gateway: "Gateway", urls: dict[str, str], pull: bool) -> Non
         f"  {'data':<12}{gateway.home.path}",
         f"  {'ask':<12}{_described(gateway, health.runtime, pull)}",
         f"  {'agents':<12}{_described(gateway, for_keys, pull)}",
+        f"  {'messages':<12}{_for_customers(gateway, for_keys, pull)}",
         *([f"\nTo fix: {health.why}"] if health.why and not pull else []),
         *([f"\nNote: {health.warning}"] if health.warning else []),
         "\nFor the api door, make a key: comptoir keys create --scope agents",
@@ -71,3 +72,12 @@ def _described(gateway: "Gateway", runtime: "Runtime | None", pull: bool) -> str
     if runtime is None:
         return "a local model, once it is pulled" if pull else "nothing answers yet: set up a model"
     return f"the model {gateway.models.choose()}" if runtime.name == "model" else runtime.name
+
+
+def _for_customers(gateway: "Gateway", runtime: "Runtime | None", pull: bool) -> str:
+    if runtime and runtime.name != "model":
+        return runtime.name
+    try:
+        return f"the model {gateway.models.choose(demo=False)}"
+    except ComptoirError:
+        return "operators, until a model " + ("fit for customers is pulled" if pull else "is set up")

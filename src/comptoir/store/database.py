@@ -118,6 +118,13 @@ class Database:
         with _named_failures(), self._engine.connect() as connection:
             return query(connection, *args, **kwargs)
 
+    async def scrub(self) -> None:
+        """What was just deleted is still in SQLite's log, until that is emptied."""
+        if self.is_sqlite:
+            await self.read(
+                lambda connection: connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+            )
+
     def engine_for_jobs(self) -> sa.Engine:
         """DBOS opens transactions its own way. It can lose the end of a job to a power cut, and redo it."""
         if not self.is_sqlite:

@@ -1,11 +1,17 @@
 """Wakes those who wait for something to change in the store. It carries no data: they read it again."""
 
 import asyncio
+import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 import sqlalchemy as sa
+
+from comptoir.tasks import within
+
+T = TypeVar("T")
 
 TOPICS = "news"
 
@@ -19,6 +25,7 @@ class News:
     def __init__(self) -> None:
         self._listeners: defaultdict[str, set[Callable[[], None]]] = defaultdict(set)
         self._loop: asyncio.AbstractEventLoop | None = None
+        self.ended = False
 
     @contextmanager
     def listen(self, topic: str, listener: Callable[[], None]) -> Iterator[None]:
@@ -42,6 +49,20 @@ class News:
         if self._loop and (heard := [topic for topic in topics if topic in self._listeners]):
             with suppress(RuntimeError):
                 self._loop.call_soon_threadsafe(self._wake, heard)
+
+    async def wait_for(self, topic: str, seconds: float, look: Callable[[], Awaitable[T]]) -> T:
+        """Looks now, and at each change, until it finds something or the time is over."""
+        deadline = time.monotonic() + seconds
+        with self.watch(topic) as changed:
+            while not (found := await look()) and not self.ended and time.monotonic() < deadline:
+                await within(deadline - time.monotonic(), changed)
+                changed.clear()
+        return found
+
+    def end(self) -> None:
+        """At shutdown, callers who wait are answered with what there is."""
+        self.ended = True
+        self.wake_all()
 
     def wake_all(self) -> None:
         self._wake(list(self._listeners))

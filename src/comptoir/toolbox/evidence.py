@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from comptoir.events import Source
@@ -32,6 +32,10 @@ class Evidence:
             self._given[source, text] = replace(source, number=self._last)
         return self._given[source, text].number or 0
 
+    @property
+    def numbers(self) -> range:
+        return range(1, self._last + 1)
+
     def cited(self, answer: str, question: str) -> list[Source]:
         """Those that the answer marks. Small models omit the marks, and then the answer's words decide."""
         if not self._given:
@@ -49,6 +53,11 @@ class Evidence:
             # Words that only repeat the question show nothing.
             if len(shared) >= max(2, MIN_SHARE * len(said)) and shared - asked:
                 yield best
+
+
+def without_marks(answer: str, numbers: Collection[int | None]) -> str:
+    """For a reader who has no list of sources to look them up in."""
+    return MARKER.sub(lambda mark: "" if any(n in numbers for n in _marks(mark[0])) else mark[0], answer)
 
 
 def _stems(text: str) -> set[str]:

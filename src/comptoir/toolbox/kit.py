@@ -16,7 +16,7 @@ from comptoir.toolbox import approvals
 from comptoir.toolbox.approvals import Approval
 from comptoir.toolbox.evidence import KB_SEARCH, Evidence, as_data
 from comptoir.toolbox.gate import Gate, bounded
-from comptoir.toolbox.tool import ASK_USER, Question, Tool, Use, off_schema
+from comptoir.toolbox.tool import ASK_USER, HAND_OVER, Question, Tool, Use, off_schema
 
 MAX_RESULT_CHARS = 30_000
 ASKED = "The question was put to the user. Their next message is the answer."
@@ -72,6 +72,8 @@ def spelled_out(call: ToolCall) -> str:
     """A question or a proposal, for a caller who reads only the text."""
     if call.approval_id:
         return f"Action à approuver / Action to approve: {call.tool} {shorten(as_text(call.input), 1000)}"
+    if call.tool == HAND_OVER.name:
+        return HAND_OVER.name
     asked = Question.model_validate(call.input)
     return "\n".join([asked.question, *(f"- {choice}" for choice in asked.choices or ())])
 
@@ -109,7 +111,7 @@ class Kit:
                 raise Conflict("unknown_tool", f"You have no tool named {shorten(call.tool, 64)}.")
             if not isinstance(call.input, dict):
                 raise off_schema(tool.name, "it should be a JSON object")
-            if tool is ASK_USER or tool.acts:
+            if tool is ASK_USER or tool is HAND_OVER or tool.acts:
                 tool.parse(call.input)
                 return await self._hold(tool, call, emit)
             use = Use(self.caller, emit, self.evidence)
@@ -160,7 +162,7 @@ class Kit:
         return waiting
 
     async def _hold(self, tool: Tool, call: events.ToolCalled, emit: events.Emit) -> Result:
-        if tool is ASK_USER:
+        if not tool.acts:
             emit(events.Asked(call.id))
             return Result(ASKED, pending=True)
         id = await self.gate.database.write(approvals.propose, self.caller.project, tool.name, call.input)

@@ -96,10 +96,20 @@ class Question(Input):
     choices: list[Annotated[str, Field(max_length=500)]] | None = Field(None, max_length=50)
 
 
-async def _nobody_to_ask(use: Use, question: Question) -> None:
+async def _nobody_to_ask(use: Use, question: Input) -> None:
     raise Invalid(
         "needs_turn", "ask_user puts an agent's question to its caller, so only an agent can call it."
     )
 
 
 ASK_USER = define("ask_user", Question, _nobody_to_ask)
+
+
+class HandOver(Input):
+    """Pass the conversation to a person on the team. It ends your turn, and the customer is told."""
+
+    reason: str = Field("", max_length=2000, description="For the operator: what the customer needs.")
+
+
+HAND_OVER = define("hand_over", HandOver, _nobody_to_ask)
+"""Only a customer's turn has it."""

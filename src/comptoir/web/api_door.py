@@ -8,13 +8,13 @@ from comptoir import __version__
 from comptoir.gateway import Gateway
 from comptoir.health import for_keys
 from comptoir.shapes import Omittable, View
-from comptoir.web import admin, agents, tools
+from comptoir.web import admin, agents, messages, tools
 from comptoir.web.common import gateway_of
 from comptoir.web.door import Door, Envelope
 from comptoir.web.key_guard import KeyGuard
 
 _READABLE_HEADERS = [
-    *("Retry-After", "X-Request-Id", "X-Vercel-AI-UI-Message-Stream"),
+    *("Retry-After", "X-Request-Id", "Idempotent-Replayed", "X-Vercel-AI-UI-Message-Stream"),
     *(f"X-RateLimit-{name}" for name in ("Resource", "Limit", "Remaining", "Reset")),
 ]
 
@@ -37,7 +37,7 @@ async def health(request: Request, response: Response) -> PublicHealth:
 def api_door(gateway: Gateway) -> ASGIApp:
     door = Door("Comptoir: the api door", gateway)
     # Routes are tried in order, so the busiest come first.
-    for routes in agents.router, tools.router, router, *admin.ROUTERS:
+    for routes in agents.router, messages.router, tools.router, router, *admin.ROUTERS:
         door.include_router(routes)
     door.add_middleware(KeyGuard, gateway)
     door.add_middleware(Envelope, "api")

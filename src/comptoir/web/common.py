@@ -1,11 +1,15 @@
 """What the routes of every API share."""
 
 import asyncio
-from typing import Annotated, Any, Literal, cast
+import re
+from collections.abc import Coroutine
+from typing import Annotated, Any, Literal, TypeVar, cast
+from urllib.parse import quote
 
-from fastapi import Query, Request
+from fastapi import Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import ConfigDict
+from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from comptoir.errors import ComptoirError
@@ -13,6 +17,11 @@ from comptoir.gateway import Gateway
 from comptoir.shapes import View
 from comptoir.store.paging import MAX_LIMIT
 from comptoir.turns.run import Outcome, Run
+
+T = TypeVar("T")
+
+DOWNLOADS: dict[int | str, dict[str, Any]] = {200: {"content": {"*/*": {}}}}
+_MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
 
 Limit = Annotated[int, Query(ge=1, le=MAX_LIMIT)]
 Cursor = Annotated[str | None, Query(max_length=200)]
@@ -47,6 +56,37 @@ def error_response(error: ComptoirError, **more: Any) -> JSONResponse:
 async def disconnection(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass
+
+
+async def while_connected(request: Request, waiting: Coroutine[Any, Any, T]) -> T:
+    """Stops waiting if the caller hangs up, so that nothing is consumed for nobody."""
+    task = asyncio.current_task()
+    assert task
+    watching = asyncio.create_task(disconnection(request.receive))
+
+    def interrupt(watched: asyncio.Task[None]) -> None:
+        if not watched.cancelled():
+            task.cancel()
+
+    watching.add_done_callback(interrupt)
+    try:
+        return await waiting
+    except asyncio.CancelledError:
+        if watching.done() and not task.uncancel():
+            raise ClientDisconnect from None
+        raise
+    finally:
+        watching.remove_done_callback(interrupt)
+        watching.cancel()
+
+
+def download(data: bytes, name: str, type: str) -> Response:
+    """Never shown as a page, whatever type its sender gave it."""
+    headers = {
+        "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
+        "Content-Security-Policy": "sandbox",
+    }
+    return Response(data, headers=headers, media_type=type if _MEDIA_TYPE.fullmatch(type) else None)
 
 
 async def attend(request: Request, run: Run) -> Outcome:

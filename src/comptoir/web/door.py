@@ -26,13 +26,14 @@ _ALWAYS = {b"x-content-type-options": b"nosniff"}
 
 
 class Door(FastAPI):
-    def __init__(self, title: str, gateway: Gateway) -> None:
+    def __init__(self, title: str, gateway: Gateway, *, openapi: bool = True) -> None:
         failure = {"model": ErrorView, "description": "A failure, with its cause"}
         super().__init__(
             title=title,
             version=__version__,
             # The stock documentation pages load their scripts from a CDN.
             docs_url=None,
+            openapi_url="/openapi.json" if openapi else None,
             redoc_url=None,
             redirect_slashes=False,
             responses={"4XX": failure, "5XX": failure},

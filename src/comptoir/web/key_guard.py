@@ -34,24 +34,28 @@ class KeyGuard:
 
     async def _admit(self, scope: Scope) -> Caller:
         gateway, headers = self._gateway, Headers(scope=scope)
-        address, limit = (scope.get("client") or [""])[0], gateway.settings.limits.requests_per_minute
+        address, limit = address_of(scope), gateway.settings.limits.requests_per_minute
         try:
             caller = await gateway.database.look_up(
-                keys.identify, _offered(headers), headers.get(PROJECT_HEADER)
+                keys.identify, offered_key(headers), headers.get(PROJECT_HEADER)
             )
         except (Unauthorized, Forbidden, NotFound) as refusal:
             # Counted apart, so that guesses never use up the allowance of a good key at the same address.
-            _enforce(scope, "requests", await gateway.rates.take(limit, "refused", address))
+            enforce(scope, "requests", await gateway.rates.take(limit, "refused", address))
             if isinstance(refusal, Unauthorized):
                 set_header(scope, "WWW-Authenticate", 'Bearer realm="Comptoir"')
             raise
         # A key that is allowed many turns needs as many requests to start them.
         limit = max(limit, caller.rate or 0)
-        _enforce(scope, "requests", await gateway.rates.take(limit, "requests", address, caller.id))
+        enforce(scope, "requests", await gateway.rates.take(limit, "requests", address, caller.id))
         return caller
 
 
-def _offered(headers: Headers) -> str:
+def address_of(scope: Scope) -> str:
+    return str((scope.get("client") or [""])[0])
+
+
+def offered_key(headers: Headers) -> str:
     scheme, _, value = headers.get("authorization", "").partition(" ")
     if secret := headers.get("x-api-key", "").strip() or (
         value.strip() if scheme.lower() == "bearer" else ""
@@ -64,10 +68,10 @@ async def count_turn(request: Request, caller: Caller) -> None:
     if not caller.local:
         gateway = gateway_of(request)
         limit = caller.rate or gateway.settings.limits.turns_per_minute
-        _enforce(request.scope, "turns", await gateway.rates.take(limit, "turns", caller.id))
+        enforce(request.scope, "turns", await gateway.rates.take(limit, "turns", caller.id))
 
 
-def _enforce(scope: Scope, resource: str, allowance: Allowance) -> None:
+def enforce(scope: Scope, resource: str, allowance: Allowance) -> None:
     """The headers describe whichever limit is nearer."""
     if allowance.remaining <= scope.get("rate_remaining", allowance.remaining):
         scope["rate_remaining"] = allowance.remaining

@@ -41,7 +41,7 @@ class Password:
     def __init__(self, gateway: Gateway) -> None:
         secret = gateway.settings.owner.password
         self._password = secret.get_secret_value().encode() if secret else b""
-        self._key = gateway.secret_key.encode()
+        self._vault = gateway.vault
         self._rates = gateway.rates
 
     @property
@@ -61,9 +61,7 @@ class Password:
 
     def cookie(self, expires: int) -> str:
         """Signed over the password too, so that changing it signs everyone out."""
-        return (
-            f"{expires}.{hmac.digest(self._key, b'owner %d %s' % (expires, self._password), 'sha256').hex()}"
-        )
+        return f"{expires}.{self._vault.sign(f'owner {expires} {self._password.hex()}')}"
 
     def accepts(self, cookie: str) -> bool:
         if not re.fullmatch(r"[0-9]{1,12}\.[0-9a-f]{64}", cookie):

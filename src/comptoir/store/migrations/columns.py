@@ -28,3 +28,8 @@ def part_of(table: str, column: str, parent: str) -> list[SchemaItem]:
 
 def of_project(table: str) -> list[SchemaItem]:
     return part_of(table, "project", "projects")
+
+
+def index(table: str, *groups: str) -> list[SchemaItem]:
+    """An index for each group of columns, whose names are separated by spaces."""
+    return [sa.Index(f"ix_{table}_{group.replace(' ', '_')}", *group.split()) for group in groups]

@@ -1,5 +1,8 @@
 """The routes that manage a project."""
 
-from comptoir.web.admin import agents, kb, keys, models, projects, records
+from comptoir.web.admin import agents, deliveries, kb, keys, models, projects, records, tickets
 
-ROUTERS = agents.router, kb.router, keys.router, models.router, projects.router, records.router
+ROUTERS = (
+    keys.identity,
+    *(module.router for module in (agents, deliveries, kb, keys, models, projects, records, tickets)),
+)

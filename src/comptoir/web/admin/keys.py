@@ -6,11 +6,12 @@ from fastapi import APIRouter, Query, Request
 from pydantic import Field
 
 from comptoir.access import keys
+from comptoir.access.caller import Caller, Role
 from comptoir.access.keys import Key, KeyChanges, NewKey
 from comptoir.store.paging import DEFAULT_LIMIT
 from comptoir.web.body import documented, read_body
 from comptoir.web.common import Cursor, Limit, Ok, Paged, gateway_of
-from comptoir.web.key_guard import PROJECT_HEADER, Admin
+from comptoir.web.key_guard import PROJECT_HEADER, Admin, needs
 
 router = APIRouter(prefix="/api/v1/admin/keys", tags=["keys"])
 
@@ -64,3 +65,19 @@ async def change_key(request: Request, id: str, caller: Admin) -> OneKey:
 @router.delete("/{id}")
 async def revoke_key(request: Request, id: str, caller: Admin) -> OneKey:
     return OneKey(**dict(await gateway_of(request).database.write(keys.revoke, caller, id)))
+
+
+class Identity(Ok):
+    id: str
+    project: str
+    role: Role
+    scopes: list[str]
+
+
+identity = APIRouter(tags=["keys"])
+
+
+@identity.get("/api/v1/admin/whoami")
+async def who_am_i(caller: Annotated[Caller, needs()]) -> Identity:
+    """Any key may ask."""
+    return Identity(id=caller.id, project=caller.project, role=caller.role, scopes=sorted(caller.scopes))

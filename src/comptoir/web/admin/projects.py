@@ -1,9 +1,19 @@
 """`/api/v1/projects`."""
 
-from fastapi import APIRouter, Request
+from dataclasses import replace
 
-from comptoir.access import projects
+import sqlalchemy as sa
+from fastapi import APIRouter, Request
+from pydantic import Field
+
+from comptoir.access import policy, projects
+from comptoir.access.caller import Caller
+from comptoir.access.policy import Policy
 from comptoir.access.projects import NewProject, Project, ProjectChanges
+from comptoir.channels.telegram import Bot, bot_of
+from comptoir.errors import Forbidden, Invalid, NotFound
+from comptoir.gateway import Gateway
+from comptoir.shapes import Omittable
 from comptoir.store.paging import DEFAULT_LIMIT
 from comptoir.web.body import documented, read_body
 from comptoir.web.common import Cursor, Limit, Ok, Paged, gateway_of
@@ -12,37 +22,73 @@ from comptoir.web.key_guard import Admin
 router = APIRouter(prefix="/api/v1/projects", tags=["projects"])
 
 
+class ProjectToMake(NewProject, Policy):
+    pass
+
+
+class ProjectPatch(ProjectChanges, Policy):
+    pass
+
+
+class WholeProject(Project, Policy):
+    has_webhook_secret: bool
+    event_secret: Omittable[str] = Field(
+        description="Signs alerts and operators' webhooks, with no webhookSecret."
+    )
+    telegram_bot: Bot | None
+
+
 class ProjectList(Paged):
-    projects: list[Project]
+    projects: list[WholeProject]
 
 
 class OneProject(Ok):
-    project: Project
+    project: WholeProject
 
 
 @router.get("")
 async def list_projects(
     request: Request, caller: Admin, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None
 ) -> ProjectList:
-    page = await gateway_of(request).database.read(projects.page, limit, cursor)
-    return ProjectList(projects=page.items, next_cursor=page.next_cursor)
+    def read(connection: sa.Connection) -> ProjectList:
+        page = projects.page(connection, limit, cursor)
+        found = [_whole(connection, gateway_of(request), project.id).project for project in page.items]
+        return ProjectList(projects=found, next_cursor=page.next_cursor)
+
+    return await gateway_of(request).database.read(read)
 
 
-@router.post("", openapi_extra=documented(NewProject))
+@router.post("", openapi_extra=documented(ProjectToMake))
 async def create_project(request: Request, caller: Admin) -> OneProject:
-    new = await read_body(request, NewProject)
-    return OneProject(project=await gateway_of(request).database.write(projects.create, caller, new))
+    gateway, new = gateway_of(request), await read_body(request, ProjectToMake)
+    await _vet(gateway, replace(caller, project=new.id), new)
+
+    def write(connection: sa.Connection) -> OneProject:
+        projects.create(connection, caller, new)
+        policy.change(connection, caller, new.id, new, gateway.vault)
+        return _whole(connection, gateway, new.id)
+
+    return await gateway.database.write(write)
 
 
 @router.get("/{id}")
 async def read_project(request: Request, id: str, caller: Admin) -> OneProject:
-    return OneProject(project=await gateway_of(request).database.read(projects.get, id))
+    return await gateway_of(request).database.read(_whole, gateway_of(request), id)
 
 
-@router.patch("/{id}", openapi_extra=documented(ProjectChanges))
+@router.patch("/{id}", openapi_extra=documented(ProjectPatch))
 async def change_project(request: Request, id: str, caller: Admin) -> OneProject:
-    changes = await read_body(request, ProjectChanges)
-    return OneProject(project=await gateway_of(request).database.write(projects.change, caller, id, changes))
+    """Only the fields that are given change, at any depth. Secrets are stored encrypted, and never shown."""
+    gateway, changes = gateway_of(request), await read_body(request, ProjectPatch)
+    await gateway.database.read(projects.get, id)
+    await _vet(gateway, replace(caller, project=id), changes)
+
+    def write(connection: sa.Connection) -> OneProject:
+        projects.change(connection, caller, id, changes)
+        policy.change(connection, caller, id, changes, gateway.vault)
+        return _whole(connection, gateway, id)
+
+    return await gateway.database.write(write)
 
 
 @router.delete("/{id}")
@@ -50,3 +96,26 @@ async def delete_project(request: Request, id: str, caller: Admin) -> Ok:
     """Its keys, agents and data go with it. Its usage and audit log stay."""
     await gateway_of(request).database.write(projects.delete, caller, id)
     return Ok()
+
+
+async def _vet(gateway: Gateway, caller: Caller, changes: Policy) -> None:
+    for agent in [*([changes.agent] if "agent" in changes.model_fields_set else []), *changes.routes]:
+        try:
+            await gateway.roster.get(replace(caller, role="member"), agent)
+        except (NotFound, Forbidden) as error:
+            raise Invalid(error.code, f"Customers cannot be given this agent: {error.message}") from None
+    if url := changes.operators.webhook_url:
+        changes.operators.webhook_url = await gateway.outbound.vet(url)
+
+
+def _whole(connection: sa.Connection, gateway: Gateway, id: str) -> OneProject:
+    terms = policy.terms_of(connection, id)
+    own_secret = terms.webhook_secret(gateway.vault) is not None
+    project = WholeProject(
+        **dict(projects.get(connection, id)),
+        **dict(terms.policy),
+        has_webhook_secret=own_secret,
+        event_secret=None if own_secret else terms.event_secret(gateway.vault),
+        telegram_bot=bot_of(connection, terms),
+    )
+    return OneProject(project=project)

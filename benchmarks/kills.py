@@ -1,0 +1,30 @@
+"""500 messages on SQLite, with ten kill -9 while they are being answered."""
+
+import signal
+from contextlib import closing
+
+from common import report, throwaway_site
+from support.faults import Traffic
+from support.site import NO_CLI, free_port, ok
+from support.web import Web
+
+
+def main() -> None:
+    with throwaway_site() as site, closing(Web()) as web:
+        settings = site.desk(web) | {"claude__path": NO_CLI, "api__port": free_port()}
+        servers = [site.serve(**settings)]
+        ok(servers[0].admin.policy(triage="rules"))
+
+        def kill() -> None:
+            servers[-1].stop(signal.SIGKILL)
+            servers.append(site.serve(**settings))
+
+        tally = Traffic(site.provider, web, servers[0].admin.secret, [servers[0].urls["api"]], 500).run(
+            [kill] * 10
+        )
+        for name, count in vars(tally).items():
+            report(name.replace("_", " ").capitalize(), count, most=None if name == "accepted" else 0)
+
+
+if __name__ == "__main__":
+    main()

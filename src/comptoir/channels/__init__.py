@@ -1,0 +1,1 @@
+"""Where customers write from, other than the HTTP API."""

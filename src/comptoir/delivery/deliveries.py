@@ -1,0 +1,85 @@
+"""The delivery log, which is also the queue."""
+
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from comptoir.access.projects import project_column
+from comptoir.errors import NotFound
+from comptoir.shapes import Moment, View
+from comptoir.store.database import SERIAL, metadata
+from comptoir.store.paging import Page, fetch_page
+from comptoir.text import shorten
+
+Status = Literal["pending", "delivered", "failed"]
+
+deliveries = sa.Table(
+    "deliveries",
+    metadata,
+    sa.Column("place", SERIAL, primary_key=True),
+    sa.Column("id", sa.Text, nullable=False, unique=True),
+    project_column(),
+    sa.Column("lane", sa.Text, nullable=False),
+    sa.Column("chat", sa.Text),
+    sa.Column("kind", sa.Text, nullable=False),
+    sa.Column("event", sa.Text, nullable=False),
+    sa.Column("target", sa.Text, nullable=False),
+    sa.Column("shown_target", sa.Text, nullable=False),
+    sa.Column("body", sa.LargeBinary, nullable=False),
+    sa.Column("filename", sa.Text),
+    sa.Column("signature", sa.Text),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("attempts", sa.Integer, nullable=False),
+    sa.Column("error", sa.Text),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("expires_at", sa.Double, nullable=False),
+    sa.Column("next_at", sa.Double),
+    sa.Column("ended_at", sa.Double),
+    sa.Index(None, "project", "created_at", "id"),
+    sa.Index(None, "lane", "status", "place"),
+    sa.Index(None, "next_at"),
+    sa.Index(None, "ended_at"),
+    sa.Index(None, "chat"),
+    sqlite_autoincrement=True,
+)
+_SHOWN = sa.select(*(column for column in deliveries.c if column.name != "body"))
+
+
+class Delivery(View):
+    id: str
+    kind: Literal["webhook", "telegram"]
+    event: str
+    target: str = Field(description="A URL without its password and query, or a Telegram chat.")
+    status: Status
+    attempts: int
+    error: str | None = Field(description="Why the last attempt failed.")
+    created_at: Moment
+    next_at: Moment | None
+    ended_at: Moment | None
+
+    @classmethod
+    def of(cls, **row: Any) -> "Delivery":
+        return cls(**row | {"target": row["shown_target"]})
+
+
+def row_of(connection: sa.Connection, project: str, id: str) -> sa.RowMapping:
+    query = _SHOWN.where(deliveries.c.project == project, deliveries.c.id == id)
+    if (row := connection.execute(query).mappings().first()) is None:
+        raise NotFound("unknown_delivery", f'There is no delivery "{shorten(id, 64)}".')
+    return row
+
+
+def page(
+    connection: sa.Connection, project: str, status: Status | None, limit: int, cursor: str | None
+) -> Page[Delivery]:
+    query = _SHOWN.where(deliveries.c.project == project)
+    if status:
+        query = query.where(deliveries.c.status == status)
+    order = deliveries.c.created_at, deliveries.c.id
+    return fetch_page(connection, query, order, limit, cursor).of(Delivery.of)
+
+
+def head(connection: sa.Connection, lane: str) -> Any:
+    query = deliveries.select().where(deliveries.c.lane == lane, deliveries.c.status == "pending")
+    return connection.execute(query.order_by(deliveries.c.place).limit(1)).first()

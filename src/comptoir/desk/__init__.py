@@ -1,0 +1,1 @@
+"""Customers' messages, on every channel: triage, an agent's answer, tickets and operators."""

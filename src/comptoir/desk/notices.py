@@ -1,0 +1,51 @@
+"""The fixed sentences that customers and operators get."""
+
+from comptoir.access.policy import Language
+from comptoir.desk.chats import Words
+
+_FOR_CUSTOMERS: dict[str, dict[Language, str]] = {
+    "greeting": {
+        "fr": "Bonjour ! Comment pouvons-nous vous aider ?",
+        "en": "Hello! How can we help you?",
+    },
+    "handed_over": {
+        "fr": "Je transmets votre demande à un conseiller, qui vous répondra ici dès que possible.",
+        "en": "I am passing your request to a member of our team, who will answer you here as soon as possible.",
+    },
+    "in_review": {
+        "fr": "Merci. Un conseiller examine votre demande et vous répondra ici dès que possible.",
+        "en": "Thank you. A member of our team is looking at your request and will answer you here shortly.",
+    },
+    "received": {
+        "fr": "Votre message a bien été transmis à notre équipe.",
+        "en": "Your message has been passed on to our team.",
+    },
+    "file_received": {
+        "fr": "Merci, votre pièce jointe est transmise à un conseiller, qui vous répondra ici dès que possible.",
+        "en": "Thank you. Your attachment has been passed to a member of our team, who will answer you here.",
+    },
+    "file_lost": {
+        "fr": "Nous n’avons pas pu recevoir votre fichier. Renvoyez-le (20 Mo au plus) ou décrivez-le par écrit.",
+        "en": "We could not receive your file. Please send it again (20 MB at most), or describe it in writing.",
+    },
+    "text_only": {
+        "fr": "Je ne peux pas lire ce type de message. Pouvez-vous écrire votre demande ?",
+        "en": "I cannot read this kind of message. Could you write your request?",
+    },
+    "too_fast": {
+        "fr": "Vous écrivez très vite : vos messages sont conservés, et un conseiller les lira.",
+        "en": "You are writing very fast. Your messages are kept, and a member of our team will read them.",
+    },
+    "released": {
+        "fr": "Aucun conseiller n’est disponible pour le moment. Notre assistant reste à votre disposition ici.",
+        "en": "Nobody on our team is available for now. Our assistant is still here to help you.",
+    },
+}
+FOR_OPERATORS: dict[str, dict[Language, str]] = {
+    "ticket.waiting": {"fr": "Un client attend une réponse", "en": "A customer is waiting for an answer"},
+    "ticket.reminder": {"fr": "Rappel : un ticket est sans suite", "en": "Reminder: a ticket is idle"},
+}
+
+
+def notice(name: str, language: Language, own_text: str = "") -> Words:
+    return Words("system", own_text.strip() or _FOR_CUSTOMERS[name][language], {"notice": name})

@@ -1,0 +1,158 @@
+"""The job that answers a chat's messages, one at a time and in order."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from comptoir.access import policy
+from comptoir.access.caller import Caller
+from comptoir.access.keys import keys
+from comptoir.access.policy import Terms
+from comptoir.desk import chats, tickets
+from comptoir.desk.answers import CUSTOMER_SCOPES, Answers, Decision
+from comptoir.desk.chats import Chat, Words, backlog, messages
+from comptoir.desk.notices import notice
+from comptoir.desk.outbox import Outbox
+from comptoir.desk.rendering import worded
+from comptoir.desk.rules import language_of
+from comptoir.desk.tickets import WITH_PEOPLE, Draft, Reason, notice_language
+from comptoir.reply import Message, Text
+from comptoir.store.database import Database
+from comptoir.store.news import announce
+
+JOB = "answer"
+HISTORY = 30
+# The notices that call a person.
+_CALLS_A_PERSON = {"file_received", "too_fast"}
+
+_of = sa.bindparam("of", type_=sa.Text)
+_NEXT = (
+    sa.select(backlog, messages.c.text, messages.c.detail, messages.c.ticket, keys.c.budget_usd)
+    .add_columns(chats.chats.c.channel, chats.chats.c.name)
+    .select_from(backlog.join(chats.chats))
+    .join(messages, (messages.c.chat == backlog.c.chat) & (messages.c.id == backlog.c.message))
+    .outerjoin(keys, keys.c.id == backlog.c.sender)
+    .where(backlog.c.chat == _of)
+    .order_by(backlog.c.message)
+    .limit(1)
+)
+# An answer may be stored after messages that were queued behind its own, so those are left out by author.
+_EARLIER = (
+    sa.select(messages.c.id, messages.c.author, messages.c.text, messages.c.reply_to)
+    .where(messages.c.chat == _of, messages.c.author != "system", messages.c.text != "")
+    .where((messages.c.author != "customer") | (messages.c.id < sa.bindparam("at")))
+    .order_by(messages.c.id.desc())
+    .limit(2 * HISTORY)
+)
+_SETTLE = backlog.delete().where(backlog.c.chat == _of, backlog.c.message == sa.bindparam("at"))
+
+
+@dataclass(frozen=True)
+class Awaiting:
+    chat: Chat
+    row: Any
+    terms: Terms
+    ticket: dict[str, Any] | None
+
+    @property
+    def needs_agent(self) -> bool:
+        return "answeredBy" not in self.row.detail and not (
+            self.ticket and self.ticket["status"] in WITH_PEOPLE
+        )
+
+
+def next_of(connection: sa.Connection, chat: str) -> Awaiting | None:
+    if (row := connection.execute(_NEXT, {"of": chat}).first()) is None:
+        return None
+    terms, ticket = policy.terms_of(connection, row.project), tickets.current(connection, chat)
+    return Awaiting(Chat(row.project, row.channel, row.name), row, terms, ticket)
+
+
+def _history(connection: sa.Connection, chat: str, message: int) -> list[Message]:
+    rows = connection.execute(_EARLIER, {"of": chat, "at": message}).all()
+    rows = sorted(rows, key=lambda row: (row.reply_to or row.id, row.id))[-HISTORY:]
+    first = next((index for index, row in enumerate(rows) if row.author == "customer"), len(rows))
+    return [
+        Message("user" if row.author == "customer" else "assistant", [Text(row.text)]) for row in rows[first:]
+    ]
+
+
+class Pipeline:
+    def __init__(self, database: Database, outbox: Outbox, answers: Answers) -> None:
+        self._database = database
+        self._outbox = outbox
+        self._answers = answers
+
+    async def work(self, chat: str) -> None:
+        while awaiting := await self._database.look_up(next_of, chat):
+            decision, said = await self._decide(awaiting) if awaiting.needs_agent else (None, [])
+            await self._database.write(self.conclude, awaiting, decision, said)
+
+    def conclude(
+        self, connection: sa.Connection, awaiting: Awaiting, decision: Decision | None, said: list[Words]
+    ) -> None:
+        """Whoever takes a message out of the backlog answers it: so it is answered once, whatever runs twice."""
+        chat, row, terms = awaiting.chat, awaiting.row, awaiting.terms
+        if chats.hold(connection, chat.id) is None:
+            return
+        ticket = tickets.current(connection, chat.id) or tickets.create(connection, chat.project, chat.id)
+        with_people = ticket["status"] in WITH_PEOPLE
+        fixed = row.detail.get("answeredBy")
+        if not (decision or fixed or with_people):
+            # It went back to the agent meanwhile.
+            return
+        if not connection.execute(_SETTLE, {"of": chat.id, "at": row.message}).rowcount:
+            return
+        spoken = decision.verdict.language if decision else ticket["language"] or language_of(row.text)
+        language = notice_language(spoken, terms.policy.language)
+        changes: dict[str, Any] = {"language": spoken}
+        if fixed:
+            greeting = terms.policy.channels.telegram.greeting if fixed == "greeting" else ""
+            said = [] if with_people and fixed == "too_fast" else [notice(fixed, language, greeting)]
+            if fixed in _CALLS_A_PERSON and not with_people:
+                changes |= {"status": "waiting", "reasons": [Reason(code=fixed).model_dump()]}
+        elif with_people or decision is None:
+            # Where the customer sees a live conversation, a receipt for each line would be noise.
+            said = (
+                [notice("received", language)]
+                if chat.channel == "http" or ticket["status"] == "waiting"
+                else []
+            )
+        else:
+            changes |= _findings(decision, row.message)
+            if decision.hand_over:
+                said = [notice("in_review" if decision.text else "handed_over", language)]
+        tickets.change(connection, ticket, **changes)
+        if said:
+            self._outbox.send(connection, terms, chat, ticket["id"], said, row.message, row.callback)
+        if "status" in changes:
+            self._outbox.tell_operators(connection, terms, ticket["id"], "ticket.waiting")
+        announce(connection, chat.topic)
+
+    async def _decide(self, awaiting: Awaiting) -> tuple[Decision, list[Words]]:
+        row, terms = awaiting.row, awaiting.terms
+        history = await self._database.look_up(_history, row.chat, row.message) if row.message > 1 else []
+        budgets = {"budget_usd": row.budget_usd, "project_budget_usd": terms.budget_usd}
+        caller = Caller(row.project, CUSTOMER_SCOPES, "member", row.sender, customer=True, **budgets)
+        spoken = awaiting.ticket["language"] if awaiting.ticket else None
+        decision = await self._answers.decide(caller, terms.policy, row.text, history, spoken)
+        if decision.hand_over:
+            return decision, []
+        language = notice_language(decision.verdict.language, terms.policy.language)
+
+        def word() -> list[Words]:
+            return worded("agent", decision.text, decision.sources, language, xlsx=terms.policy.xlsx)
+
+        return decision, await asyncio.to_thread(word) if "|" in decision.text else word()
+
+
+def _findings(decision: Decision, message: int) -> dict[str, Any]:
+    verdict = decision.verdict
+    found: dict[str, Any] = {"risk": verdict.risk, "intent": verdict.intent, "agent": verdict.agent}
+    found["reasons"] = [reason.model_dump() for reason in verdict.reasons]
+    if decision.hand_over:
+        draft = Draft(text=decision.text, sources=decision.sources, reply_to=message)
+        found |= {"status": "waiting", "draft": draft.model_dump() if decision.text else None}
+    return found

@@ -1,0 +1,175 @@
+"""Tickets. A chat has one until it is closed."""
+
+import json
+import time
+import uuid
+from typing import Any, Literal
+
+import sqlalchemy as sa
+from pydantic import Field
+
+from comptoir.access.policy import Language
+from comptoir.desk.chats import LIGHT, Channel, MessageView, chat_column, chats, inbox_topic, messages, view
+from comptoir.errors import NotFound
+from comptoir.shapes import Body, Moment, SourceView, View
+from comptoir.store.database import metadata
+from comptoir.store.news import announce
+from comptoir.store.paging import Page, fetch_page
+from comptoir.text import shorten
+
+Status = Literal["open", "waiting", "assigned", "closed"]
+Risk = Literal["low", "medium", "high"]
+
+WITH_PEOPLE = ("waiting", "assigned")
+MAX_META_CHARS = 16_384
+_LIVE = sa.text("status <> 'closed'")
+
+tickets = sa.Table(
+    "tickets",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    chat_column(index=True),
+    sa.Column("project", sa.Text, nullable=False),
+    sa.Column("status", sa.Text, nullable=False),
+    sa.Column("risk", sa.Text, nullable=False),
+    sa.Column("reasons", sa.JSON, nullable=False),
+    sa.Column("channel_meta", sa.JSON, nullable=False),
+    sa.Column("preview", sa.Text, nullable=False),
+    *(sa.Column(name, sa.Text) for name in ("intent", "language", "agent", "assignee")),
+    *(sa.Column(name, sa.JSON(none_as_null=True)) for name in ("contact", "draft")),
+    sa.Column("created_at", sa.Double, nullable=False),
+    sa.Column("updated_at", sa.Double, nullable=False),
+    # While it is with people: since when they have done nothing, and whether they were reminded.
+    sa.Column("idle_since", sa.Double, index=True),
+    sa.Column("reminded_at", sa.Double),
+    sa.Index("uq_tickets_live", "chat", unique=True, sqlite_where=_LIVE, postgresql_where=_LIVE),
+    sa.Index(None, "project", "updated_at", "id"),
+    sa.Index(None, "project", "status", "updated_at", "id"),
+)
+
+
+class Reason(View):
+    code: str
+    detail: str = ""
+
+
+class Contact(Body):
+    name: str = Field("", max_length=200)
+    email: str = Field("", max_length=254, pattern=r"^([^@\s]+@[^@\s]+\.[^@\s]+)?$")
+    phone: str = Field("", max_length=40)
+
+
+class Draft(View):
+    text: str
+    sources: list[SourceView]
+    reply_to: int
+
+
+class Ticket(View):
+    id: str
+    channel: Channel
+    chat_id: str
+    status: Status
+    risk: Risk
+    intent: str | None
+    language: str | None
+    agent: str | None
+    reasons: list[Reason] = Field(description="Why it has this risk, or was handed over.")
+    user_id: str | None
+    meta: dict[str, Any]
+    contact: Contact | None
+    assignee: str | None
+    draft: Draft | None
+    preview: str = Field(description="The start of the customer's last message.")
+    created_at: Moment
+    updated_at: Moment
+
+    @classmethod
+    def of(cls, **row: Any) -> "Ticket":
+        user = row["channel_meta"].get("userId")
+        return cls(**row, chat_id=row["name"], meta=row["channel_meta"], user_id=user and str(user))
+
+
+class WholeTicket(Ticket):
+    messages: list[MessageView] = Field(
+        description="The chat's latest, oldest first, of earlier tickets too."
+    )
+    more_before: int | None = Field(description="Give it as `before` to read older messages.")
+
+
+_WITH_CHAT = sa.select(tickets, chats.c.channel, chats.c.name).join(chats)
+_CURRENT = tickets.select().where(tickets.c.chat == sa.bindparam("of"), _LIVE)
+_CHANGE = tickets.update().where(tickets.c.id == sa.bindparam("of"))
+_ADD = tickets.insert()
+
+
+def current(connection: sa.Connection, chat: str) -> dict[str, Any] | None:
+    row = connection.execute(_CURRENT, {"of": chat}).mappings().first()
+    return dict(row) if row else None
+
+
+def create(connection: sa.Connection, project: str, chat: str, **values: Any) -> dict[str, Any]:
+    ticket: dict[str, Any] = dict.fromkeys(tickets.c.keys()) | {"id": str(uuid.uuid4()), "status": "open"}
+    ticket |= {"channel_meta": {}, "preview": ""}
+    ticket |= {"project": project, "chat": chat, "risk": "low", "reasons": [], "created_at": time.time()}
+    connection.execute(_ADD, ticket := ticket | {"updated_at": ticket["created_at"]} | values)
+    return ticket
+
+
+def change(connection: sa.Connection, ticket: dict[str, Any], **values: Any) -> None:
+    """Changes `ticket` too. Setting a status starts its idle time again."""
+    values.setdefault("updated_at", time.time())
+    if "status" in values:
+        values |= {
+            "idle_since": time.time() if values["status"] in WITH_PEOPLE else None,
+            "reminded_at": None,
+        }
+    connection.execute(_CHANGE, values | {"of": ticket["id"]})
+    ticket.update(values)
+    announce(connection, inbox_topic(ticket["project"]))
+
+
+def merged_meta(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:
+    return both if len(json.dumps(both := old | new, ensure_ascii=False)) <= 2 * MAX_META_CHARS else new
+
+
+def notice_language(spoken: str | None, default: Language) -> Language:
+    return default if spoken is None else "fr" if spoken == "fr" else "en"
+
+
+def row_of(connection: sa.Connection, project: str, id: str) -> dict[str, Any]:
+    query = _WITH_CHAT.where(tickets.c.id == id, tickets.c.project == project)
+    if (row := connection.execute(query).mappings().first()) is None:
+        raise NotFound("unknown_ticket", f'There is no ticket "{shorten(id, 64)}".')
+    return dict(row)
+
+
+def whole(connection: sa.Connection, project: str, id: str, before: int | None, limit: int) -> Ticket:
+    row = row_of(connection, project, id)
+    query = LIGHT.where(messages.c.chat == row["chat"]).order_by(messages.c.id.desc()).limit(limit + 1)
+    found = connection.execute(query.where(messages.c.id < before) if before else query).mappings().all()
+    more = found[limit - 1]["id"] if found[limit:] else None
+    return WholeTicket.of(**row, messages=[view(one) for one in reversed(found[:limit])], more_before=more)
+
+
+def file_of(connection: sa.Connection, project: str, id: str, message: int) -> Any:
+    place = messages.c.chat == row_of(connection, project, id)["chat"], messages.c.id == message
+    if (row := connection.execute(messages.select().where(*place)).first()) is None or row.data is None:
+        raise NotFound("unknown_file", f"This ticket has no file at message {message}.")
+    return row
+
+
+def page(
+    connection: sa.Connection, project: str, statuses: list[str], limit: int, cursor: str | None
+) -> Page[Ticket]:
+    query = _WITH_CHAT.where(tickets.c.project == project)
+    if statuses:
+        query = query.where(tickets.c.status.in_(statuses))
+    return fetch_page(connection, query, (tickets.c.updated_at, tickets.c.id), limit, cursor).of(Ticket.of)
+
+
+def counts(connection: sa.Connection, project: str) -> dict[str, int]:
+    """Of those that are with people."""
+    query = sa.select(tickets.c.status, sa.func.count()).group_by(tickets.c.status)
+    rows = connection.execute(query.where(tickets.c.project == project, tickets.c.status.in_(WITH_PEOPLE)))
+    return dict.fromkeys(WITH_PEOPLE, 0) | {row[0]: row[1] for row in rows}

@@ -1,0 +1,163 @@
+"""What happens to chats as time passes. Each step is a conditional change, so any node may make it."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+
+import sqlalchemy as sa
+
+from comptoir.access import policy
+from comptoir.access.keys import keys
+from comptoir.access.policy import Terms
+from comptoir.delivery.deliveries import deliveries
+from comptoir.desk import pipeline
+from comptoir.desk.chats import Chat, backlog, chats, hold, messages
+from comptoir.desk.intake import DEADLINES, REPLAY_SECONDS, receipts
+from comptoir.desk.notices import notice
+from comptoir.desk.operators import Case, erase_chats
+from comptoir.desk.outbox import Outbox
+from comptoir.desk.tickets import current, notice_language, tickets
+from comptoir.store.database import Database
+from comptoir.store.jobs import Jobs
+from comptoir.tasks import repeat
+
+BATCH = 200
+IDLE_SECONDS = 5
+SWEEP_SECONDS = 60
+KEY_SECONDS = 30 * 86_400
+
+
+class Upkeep:
+    def __init__(self, database: Database, jobs: Jobs, outbox: Outbox) -> None:
+        self._database = database
+        self._jobs = jobs
+        self._outbox = outbox
+
+    async def keep_up(self) -> None:
+        async def on(topic: str, seconds: float, work: Callable[[], Awaitable[None]]) -> None:
+            with self._database.news.watch(topic) as changed:
+                await repeat(seconds, work, changed)
+
+        await asyncio.gather(
+            on(DEADLINES, SWEEP_SECONDS, self._watch_deadlines),
+            on(policy.CHANGED, IDLE_SECONDS, self._watch_idle),
+            on(policy.CHANGED, SWEEP_SECONDS, self._sweep),
+        )
+
+    async def _watch_deadlines(self) -> None:
+        soonest = sa.select(sa.func.min(backlog.c.late_at))
+        while due := await self._database.look_up(lambda connection: connection.scalar(soonest)):
+            if due <= time.time():
+                await self._jobs.ready()
+                await self._database.write(self._say_pending)
+            await asyncio.sleep(min(0.25, max(0, due - time.time())))
+
+    def _say_pending(self, connection: sa.Connection) -> None:
+        late = (
+            sa.select(backlog)
+            .where(backlog.c.late_at <= time.time())
+            .order_by(backlog.c.chat, backlog.c.message)
+        )
+        for row in connection.execute(late.limit(BATCH)).all():
+            held = hold(connection, row.chat)
+            still = (
+                backlog.c.chat == row.chat,
+                backlog.c.message == row.message,
+                backlog.c.late_at.is_not(None),
+            )
+            taken = connection.execute(backlog.update().where(*still).values(late_at=None)).rowcount
+            if taken and (ticket := current(connection, row.chat)):
+                terms, chat = (
+                    policy.terms_of(connection, row.project),
+                    Chat(row.project, held.channel, held.name),
+                )
+                self._outbox.call_back(
+                    connection, terms, chat, ticket["id"], row.callback, replies=[], pending=True
+                )
+
+    async def _watch_idle(self) -> None:
+        for project, id in await self._database.read(_idle):
+            await self._jobs.ready()
+            await self._database.write(self._nudge, project, id)
+
+    def _nudge(self, connection: sa.Connection, project: str, id: str) -> None:
+        case = Case.hold(connection, project, id)
+        terms, ticket = case.terms, case.ticket
+        if ticket["idle_since"] is None:
+            return
+        remind, release = _due(terms)
+        if ticket["idle_since"] <= remind and ticket["reminded_at"] is None:
+            case.change(reminded_at=time.time(), updated_at=ticket["updated_at"])
+            self._outbox.tell_operators(connection, terms, id, "ticket.reminder")
+        elif ticket["idle_since"] <= release:
+            case.change(status="open", assignee=None, draft=None)
+            spoke = sa.select(messages.c.author).where(
+                messages.c.chat == case.chat.id, messages.c.author != "system"
+            )
+            # A customer who had the operator's answer is waiting for nothing.
+            if connection.scalar(spoke.order_by(messages.c.id.desc()).limit(1)) == "customer":
+                said = [notice("released", notice_language(ticket["language"], terms.policy.language))]
+                self._outbox.send(connection, terms, case.chat, id, said, None, case.callback)
+
+    async def _sweep(self) -> None:
+        waiting = sa.select(backlog.c.chat).distinct()
+        await self._jobs.ensure(pipeline.JOB, await self._database.read(lambda c: c.scalars(waiting).all()))
+        await self._database.jot(_forget)
+        for terms in await self._database.read(policy.every):
+            if days := terms.policy.retention_days:
+                removed = False
+                while await self._database.write(_expire, terms.project, time.time() - days * 86_400):
+                    removed = True
+                if removed:
+                    await self._database.scrub()
+
+
+def _due(terms: Terms) -> list[float]:
+    """Tickets idle since before these times are due a reminder, and a release."""
+    operators = terms.policy.operators
+    return [time.time() - m * 60 if m else 0 for m in (operators.remind_minutes, operators.release_minutes)]
+
+
+def _idle(connection: sa.Connection) -> list[tuple[str, str]]:
+    found: list[tuple[str, str]] = []
+    for project in connection.scalars(
+        sa.select(tickets.c.project).where(tickets.c.idle_since > 0).distinct()
+    ).all():
+        remind, release = _due(policy.terms_of(connection, project))
+        due = (tickets.c.idle_since <= remind) & tickets.c.reminded_at.is_(None) | (
+            tickets.c.idle_since <= release
+        )
+        ids = connection.scalars(
+            sa.select(tickets.c.id).where(tickets.c.project == project, due).limit(BATCH)
+        )
+        found += [(project, id) for id in ids]
+    return found
+
+
+def _forget(connection: sa.Connection) -> None:
+    now = time.time()
+    connection.execute(receipts.delete().where(receipts.c.created_at <= now - REPLAY_SECONDS))
+    valid = sa.select(keys.c.id).where(
+        keys.c.revoked_at.is_(None), sa.func.coalesce(keys.c.expires_at > now, True)
+    )
+    needless = (chats.c.updated_at < now - KEY_SECONDS) | chats.c.callback_key.not_in(valid)
+    connection.execute(
+        chats.update().where(chats.c.callback_key > "", needless).values(callback=None, callback_key=None)
+    )
+
+
+def _expire(connection: sa.Connection, project: str, before: float) -> int:
+    """A chat that is still going loses only what is old. A message that awaits its answer stays."""
+    settled = chats.c.project == project, ~sa.exists().where(backlog.c.chat == chats.c.id)
+    idle = sa.select(chats.c.id).where(*settled, chats.c.updated_at < before).limit(BATCH)
+    if erased := erase_chats(connection, list(connection.scalars(idle))):
+        return erased
+    old = messages.c.created_at < before, messages.c.chat.in_(sa.select(chats.c.id).where(*settled))
+    closed = tickets.c.project == project, tickets.c.status == "closed", tickets.c.updated_at < before
+    sent = deliveries.c.project == project, deliveries.c.ended_at < before
+    removals = (
+        messages.delete().where(*old),
+        tickets.delete().where(*closed),
+        deliveries.delete().where(*sent),
+    )
+    return sum(connection.execute(removal).rowcount for removal in removals)

@@ -1,0 +1,37 @@
+"""`/api/v1/admin/deliveries`."""
+
+from fastapi import APIRouter, Request
+
+from comptoir.delivery import deliveries
+from comptoir.delivery.deliveries import Delivery, Status
+from comptoir.store.paging import DEFAULT_LIMIT
+from comptoir.web.common import Cursor, Limit, Ok, Paged, gateway_of
+from comptoir.web.key_guard import Admin
+
+router = APIRouter(prefix="/api/v1/admin/deliveries", tags=["deliveries"])
+
+
+class DeliveryList(Paged):
+    deliveries: list[Delivery]
+
+
+class OneDelivery(Ok):
+    delivery: Delivery
+
+
+@router.get("")
+async def list_deliveries(
+    request: Request,
+    caller: Admin,
+    status: Status | None = None,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+) -> DeliveryList:
+    page = await gateway_of(request).database.read(deliveries.page, caller.project, status, limit, cursor)
+    return DeliveryList(deliveries=page.items, next_cursor=page.next_cursor)
+
+
+@router.post("/{id}/retry")
+async def retry_delivery(request: Request, id: str, caller: Admin) -> OneDelivery:
+    """Sends it again, under the same id, as soon as those ahead of it are through."""
+    return OneDelivery(delivery=await gateway_of(request).courier.retry(caller, id))
