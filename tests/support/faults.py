@@ -66,11 +66,11 @@ class Traffic:
 
     def _call(self, method, path, **options):
         deadline = time.monotonic() + 120
-        for attempt in itertools.count(self._random.randrange(len(self._urls))):
+        while True:
             assert time.monotonic() < deadline, "no node answers"
             try:
                 response = self._http.request(
-                    method, f"{self._urls[attempt % len(self._urls)]}/api/v1{path}", **options
+                    method, f"{self._random.choice(self._urls)}/api/v1{path}", **options
                 )
                 if response.status_code < 500:
                     return response.raise_for_status().json()

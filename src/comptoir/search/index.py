@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from comptoir.search.keywords import Keywords, Mask, Scores
 from comptoir.search.passages import Shelf, between
 from comptoir.search.query import Filter
+from comptoir.search.vectors import Vectors
 from comptoir.store.database import Database
 
 BATCH = 4096
@@ -40,17 +41,17 @@ class Index:
             allowed = self._allowed(wanted)
             scores = self._keywords.scores(terms, allowed)
             scores /= max(scores.max(initial=0), 1e-9)
-            if vector is not None and self._vector_count and self._embedder == shelf.embedder:
-                self._blend(scores, self._vectors[: self._vector_count] @ vector, allowed)
-            rows = np.flatnonzero(scores)
+            if vector is not None and self._vectors.count and self._embedder == shelf.embedder:
+                self._blend(scores, self._vectors.similarity(vector, allowed))
+            rows = np.flatnonzero(scores > 0)
             rows = rows[_best(scores[rows], limit)]
             return [(int(self._ids[row]), round(float(scores[row]), 4)) for row in rows]
 
-    def _blend(self, scores: Scores, similarity: Scores, allowed: Mask) -> None:
+    def _blend(self, scores: Scores, similarity: Scores) -> None:
         """Both scales run from 0 to 1. A passage with no vector yet keeps its keyword score."""
         embedded = scores[: len(similarity)]
-        similarity *= allowed[: len(similarity)]
-        best = similarity[_best(similarity, DENSE_CANDIDATES)]
+        near = np.append(similarity[similarity > 0], np.float32(0))
+        best = near[_best(near, DENSE_CANDIDATES)]
         low = best[-1] if len(best) == DENSE_CANDIDATES else 0
         dense = ((similarity - low) / max(best[0] - low, 1e-9)).clip(0)
         dense *= (embedded > 0) | (similarity >= MIN_SIMILARITY)
@@ -76,8 +77,7 @@ class Index:
         self._forget_vectors("")
 
     def _forget_vectors(self, embedder: str) -> None:
-        self._embedder, self._embedded, self._vector_count = embedder, 0, 0
-        self._vectors = np.zeros((0, 0), np.float32)
+        self._embedder, self._embedded, self._vectors = embedder, 0, Vectors()
 
     def _catch_up(self, shelf: Shelf, *, vectors: bool) -> None:
         if self._shelf == shelf.id and shelf.changes > self._changes:
@@ -103,13 +103,7 @@ class Index:
             self._forget_vectors(shelf.embedder)
         for batch in self._batches(shelf, self._embedded, shelf.embedded, "vector"):
             vectors = np.frombuffer(b"".join(row[1] for row in batch), "<f2").reshape(len(batch), -1)
-            if len(self._vectors) < len(self._ids):
-                grown = np.zeros((len(self._ids) * 5 // 4, vectors.shape[1]), np.float32)
-                if self._vector_count:
-                    grown[: self._vector_count] = self._vectors[: self._vector_count]
-                self._vectors = grown
-            self._vectors[rows := self._rows(batch)] = vectors
-            self._vector_count = int(rows[-1]) + 1
+            self._vectors.put(self._rows(batch), vectors, len(self._ids))
         self._embedded = max(self._embedded, shelf.embedded)
 
     def _batches(self, shelf: Shelf, after: int, last: int, *columns: str) -> Iterator[Sequence[Any]]:

@@ -61,7 +61,7 @@ class Keywords:
         scores, total = np.zeros(len(allowed), np.float32), np.count_nonzero(allowed)
         if not total:
             return scores
-        usual = max(float(self._lengths @ allowed.astype(np.float32)) / total, 1)
+        usual = max(float((self._lengths * allowed).sum()) / total, 1)
         damping = K1 * (1 - B + B / usual * self._lengths)
         for rows, counts in self._postings(np.unique(np.frombuffer(query, "<u4"))):
             found = np.count_nonzero(allowed[rows])
