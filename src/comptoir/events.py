@@ -109,6 +109,13 @@ class Spent:
     cost_usd: float | None
 
 
+@dataclass(frozen=True, slots=True)
+class Charged:
+    """A data provider's credits."""
+
+    credits: int
+
+
 ToolOutcome = ToolReturned | ToolFailed | Proposed | Declined
 Event = (
     Queued
@@ -124,5 +131,6 @@ Event = (
     | ContextLost
     | Truncated
     | Spent
+    | Charged
 )
 Emit = Callable[[Event], None]

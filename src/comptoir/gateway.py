@@ -41,6 +41,8 @@ from comptoir.turns.conversations import Conversations
 from comptoir.turns.engine import Engine
 from comptoir.turns.sessions import Sessions
 from comptoir.vault import Vault
+from comptoir.workspace.tools import workspace_tools
+from comptoir.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Gateway:
     outbound: Outbound
     courier: Courier
     desk: Desk
+    workspace: Workspace
     chores: Tasks
     """Background work that ends with the gateway."""
 
@@ -97,7 +100,13 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
         bots = BotApi(knowledge.outbound, settings.providers.telegram.base_url)
         courier = Courier(database, jobs, vault, knowledge.outbound, bots, settings.limits)
         embedding = Embedding(database, jobs, knowledge.base.embedders)
-        gate = Gate(database, knowledge_tools(knowledge.base), servers, secrets)
+        workspace = Workspace(
+            settings, files, database, jobs, vault, knowledge.outbound, knowledge.searcher, courier
+        )
+        stack.push_async_callback(workspace.close)
+        gate = Gate(
+            database, [*knowledge_tools(knowledge.base), *workspace_tools(workspace)], servers, secrets
+        )
         stack.push_async_callback(gate.close)
 
         models = Models(settings, home)
@@ -133,12 +142,13 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
             outbound=knowledge.outbound,
             courier=courier,
             desk=desk,
+            workspace=workspace,
             chores=(chores := Tasks()),
         )
         stack.push_async_callback(jobs.close)
         await jobs.open()
         stack.push_async_callback(chores.cancel)
-        for part in embedding, courier, Upkeep(database, jobs, desk.outbox), telegram:
+        for part in embedding, courier, Upkeep(database, jobs, desk.outbox), telegram, workspace.watch:
             chores.start(part.keep_up())
         chores.start(_warm_up_cli(gateway))
         # A key variable alone may be there for another program, and the SDKs take 70 MB.

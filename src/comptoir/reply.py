@@ -93,6 +93,7 @@ class Reply:
     input_tokens: int = 0
     output_tokens: int = 0
     cost_usd: float | None = 0.0
+    credits: int = 0
 
     @classmethod
     def of(cls, happened: Iterable[events.Event]) -> "Reply":
@@ -154,6 +155,8 @@ class Reply:
                 self.truncated = True
             case events.Spent():
                 self._spend(event)
+            case events.Charged(credits):
+                self.credits += credits
             case _:
                 assert_never(event)
 

@@ -71,7 +71,24 @@ class Telegram(Section):
     base_url: HttpUrl = "https://api.telegram.org"
 
 
+class ScrapeCreators(Section):
+    api_key: SecretStr | None = None
+    base_url: HttpUrl = "https://api.scrapecreators.com"
+
+
+class Upwork(Section):
+    client_id: str | None = None
+    client_secret: SecretStr | None = None
+    refresh_token: SecretStr | None = None
+    access_token: SecretStr | None = None
+    tenant_id: str | None = None
+    base_url: HttpUrl | None = None
+    token_url: HttpUrl | None = None
+
+
 class Providers(Section):
+    scrape_creators: ScrapeCreators = ScrapeCreators()
+    upwork: Upwork = Upwork()
     telegram: Telegram = Telegram()
 
 
@@ -133,6 +150,7 @@ class Limits(Section):
     # Clients of the agents API are told to wait five minutes.
     turn_seconds: float = Field(280, gt=0)
     read_seconds: float = Field(180, gt=0)
+    feed_seconds: float = Field(20, gt=0)
     webhook_seconds: float = Field(10, gt=0)
     webhook_hours: float = Field(24, gt=0)
 

@@ -22,6 +22,7 @@ import psutil
 ROOT = Path(__file__).parents[2]
 REAL_CLI = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
 DOORS = ("owner", "api", "widget")
+PROVIDERS = ("telegram", "scrape_creators", "upwork")
 LOGIN_TOKEN = "dummy-login-token"
 MODEL_KEY = "dummy-model-key"
 NO_CLI = "/nonexistent/claude"
@@ -83,7 +84,7 @@ class Site:
             "ANTHROPIC_BASE_URL": provider.url,
             "OPENAI_BASE_URL": f"{provider.url}/v1",
             "HF_ENDPOINT": provider.url,
-            **variables({"providers__telegram__base_url": provider.url}),
+            **variables({f"providers__{name}__base_url": provider.url for name in PROVIDERS}),
             **variables({"home": self.home, "claude__path": REAL_CLI}),
             **variables({f"{door}__port": 0 for door in DOORS}),
         }
@@ -101,7 +102,9 @@ class Site:
 
     def desk(self, web):
         """The settings of a server that has a model, and may reach `web`."""
-        reach = {"outbound__allow": [web.host], "providers__telegram__base_url": web.url}
+        reach = {"outbound__allow": [web.host]} | {
+            f"providers__{name}__base_url": web.url for name in PROVIDERS
+        }
         return reach | {"models": {"main": self.model()}}
 
     jobs_table = "workflow_status"
@@ -278,6 +281,9 @@ class Key:
         """Needs an admin key."""
         project = ok(self.get("/admin/whoami"))["project"]
         return self.http.patch(f"/projects/{project}", json=changes)
+
+    def tool(self, tool, /, **input):
+        return ok(self.post(f"/tools/{tool}", input))["output"]
 
     def say(self, text="Bonjour", chat="c", **fields):
         return self.post("/messages", {"text": text, "chatId": chat, **fields})

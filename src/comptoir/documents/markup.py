@@ -33,6 +33,15 @@ def read_html(text: str, outline: Outline) -> None:
             outline.heading(int(str(piece.tag)[1]), _flat(piece))
 
 
+def paragraphs(html: str, *, main: bool = False) -> list[str]:
+    """With `main`, a page's own content, without what its site repeats around it."""
+    page = LexborHTMLParser(html)
+    for node in reversed(page.css(f"{_UNSEEN}, body > header, footer, aside" if main else _UNSEEN)):
+        node.decompose()
+    root = (page.css_first("main, [role=main]") if main else None) or page.body
+    return [str(piece) for piece in _pieces(root, structured=False) if piece] if root else []
+
+
 def _pieces(root: LexborNode, *, structured: bool) -> Iterator[str | LexborNode]:
     """Paragraphs, and the nodes that have a structure of their own. It does not recurse: pages nest deeply."""
     stack: list[LexborNode | None] = [None, *reversed(list(root.iter(include_text=True)))]

@@ -2,8 +2,10 @@
 
 import resource
 import warnings
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -53,9 +55,17 @@ def _read_text(format: Format, text: str, outline: Outline) -> None:
         (read_html if format == "html" else read_markdown)(text, outline)
 
 
-def _answer(format: Format, path: str) -> dict[str, Any]:
+def serve(read: Callable[..., dict[str, Any]]) -> None:
+    """The main function of a helper that `Readers` runs. `read` takes the request's fields, and `data`."""
+    warnings.simplefilter("ignore")
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
+    helpers.serve(partial(_answer, read))
+
+
+def _answer(read: Callable[..., dict[str, Any]], path: str, **request: Any) -> dict[str, Any]:
     try:
-        return asdict(parse(format, Path(path).read_bytes()))
+        return read(data=Path(path).read_bytes(), **request)
     except ComptoirError as error:
         return {"error": error.message, "code": error.code}
     except MemoryError:
@@ -68,7 +78,4 @@ def _answer(format: Format, path: str) -> dict[str, Any]:
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
-    helpers.serve(_answer)
+    serve(lambda format, data: asdict(parse(format, data)))

@@ -22,7 +22,8 @@ INLINE_BYTES = 64 * 1024
 
 
 class Readers:
-    def __init__(self, scratch: Folder, seconds: float) -> None:
+    def __init__(self, scratch: Folder, seconds: float, module: str = "comptoir.documents.parse") -> None:
+        self._module = module
         self._scratch = scratch
         self._seconds = seconds
         self._slots = asyncio.Semaphore(AT_ONCE)
@@ -75,7 +76,7 @@ class Readers:
                 reader, held = self._idle.pop()
                 stack.push_async_exit(held)
             if reader is None or not reader.alive:
-                reader = await stack.enter_async_context(helper("comptoir.documents.parse"))
+                reader = await stack.enter_async_context(helper(self._module))
             yield reader
             self._idle.append(resting := (reader, stack.pop_all()))
             self._tasks.start(self._retire(resting))

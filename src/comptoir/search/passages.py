@@ -88,10 +88,13 @@ def add(
     connection: sa.Connection, shelf: str, owner: str, prepared: Sequence[dict[str, Any]], tag: str, at: float
 ) -> int:
     """Gives the id of the last. `tag` and `at` are what a search can filter on."""
-    shared = {"shelf": shelf, "owner": owner, "tag": tag, "at": at}
-    connection.execute(passages.insert(), [row | shared for row in prepared])
+    return add_rows(connection, shelf, [row | {"owner": owner, "tag": tag, "at": at} for row in prepared])
+
+
+def add_rows(connection: sa.Connection, shelf: str, rows: Sequence[dict[str, Any]]) -> int:
+    connection.execute(passages.insert(), [row | {"shelf": shelf} for row in rows])
     last = connection.execute(
-        sa.select(sa.func.max(passages.c.id)).where(passages.c.owner == owner)
+        sa.select(sa.func.max(passages.c.id)).where(passages.c.shelf == shelf)
     ).scalar_one()
     connection.execute(shelves.update().where(shelves.c.id == shelf).values(last=last))
     announce(connection, ADDED)

@@ -37,3 +37,12 @@ def of_passage(text: str) -> bytes:
 def of_query(query: str) -> bytes:
     kept = dict.fromkeys(telling_words(query) or words(query))
     return b"".join(map(_terms, list(kept)[:MAX_QUERY_WORDS]))
+
+
+def has_every_word(indexed: bytes, query: str) -> bool:
+    """Whether a passage has each word of `query`, under either of its stems."""
+    known = set(memoryview(indexed).cast("I"))
+    asked = memoryview(of_query(query)).cast("I")
+    return bool(asked) and all(
+        french in known or english in known for french, english in zip(asked[::2], asked[1::2], strict=True)
+    )

@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, time
 from itertools import islice
 from typing import Any
@@ -27,6 +27,7 @@ class Sheet:
     """Titles and notes before the header."""
     header: list[str]
     rows: list[Row]
+    delimiter: str = ""
 
     @classmethod
     def of(cls, name: str, rows: Iterable[Row]) -> "Sheet":
@@ -74,7 +75,7 @@ def read_csv(text: str) -> Sheet:
         delimiter = max(_DELIMITERS, key=lambda candidate: _regularity(text[:100_000], candidate))
     reader = _reader(text, delimiter)
     try:
-        return Sheet.of("", enumerate(reader, 1))
+        return replace(Sheet.of("", enumerate(reader, 1)), delimiter=delimiter)
     except csv.Error:
         message = (
             f"A cell near line {reader.line_num} is too long. Look for a quotation mark that is not closed."

@@ -78,12 +78,12 @@ class Database:
         return database
 
     async def read(
-        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         return await asyncio.wrap_future(self._threads.submit(partial(self.fetch, query, *args, **kwargs)))
 
     async def look_up(
-        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`read` for a few rows found by an index, which SQLite gives sooner than a thread could wake."""
         if not self.is_sqlite:
@@ -93,26 +93,26 @@ class Database:
             return query(self._at_hand, *args, **kwargs)
 
     async def write(
-        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Runs `query` whole or not at all. It is on disk when this returns."""
         return await self._write(lambda connection: query(connection, *args, **kwargs), flush=True)
 
     async def jot(
-        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`write` without the wait for the disk: it survives a crash, but perhaps not a power cut."""
         return await self._write(lambda connection: query(connection, *args, **kwargs), flush=False)
 
     def transact(
-        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`write` for code that may block: a command, or a thread."""
         with self._transaction() as connection:
             return query(connection, *args, **kwargs)
 
     def fetch(
-        self, query: Callable[Concatenate[sa.Connection, P], T], *args: P.args, **kwargs: P.kwargs
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """`read` for code that may block."""
         with _named_failures(), self._engine.connect() as connection:

@@ -46,7 +46,11 @@ class Verdicts:
 
 
 def granted(agent: Agent, tool: Tool) -> bool:
-    return tool is ASK_USER or any(fnmatchcase(tool.name, pattern) for pattern in agent.tools)
+    def named(pattern: str) -> bool:
+        return pattern == tool.group or fnmatchcase(tool.name, pattern)
+
+    denied = any(named(pattern[1:]) for pattern in agent.tools if pattern.startswith("!") and pattern[1:])
+    return tool is ASK_USER or (not denied and any(map(named, filter(None, agent.tools))))
 
 
 def as_text(output: Any) -> str:
@@ -120,7 +124,10 @@ class Kit:
             emit(events.ToolFailed(call.id, error.message))
             return Result(error.message, failed=True)
         emit(events.ToolReturned(call.id, output))
-        return Result(as_text(output))
+        for question in use.questions[:1]:
+            emit(asking := events.ToolCalled(f"{call.id[:36]}_ask", ASK_USER.name, question.model_dump()))
+            await self._hold(ASK_USER, asking, emit)
+        return Result(as_text(output), pending=bool(use.questions))
 
     async def check(self, verdicts: Verdicts, *, once: bool = False) -> bool:
         """Refuses a forged or altered approval, and with `once` a repeated one. True if any is new."""

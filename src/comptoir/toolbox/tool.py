@@ -34,6 +34,8 @@ class Use:
     caller: Caller
     emit: Emit = lambda event: None
     evidence: Evidence = field(default_factory=Evidence)
+    questions: list["Question"] = field(default_factory=list)
+    """What the tool needs the user to settle. In a turn, it is asked, and the turn ends."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Tool:
     """Gives a JSON value, or raises a ComptoirError."""
     scope: str | None = None
     acts: bool = False
+    group: str = ""
+    """A name under which an agent can be given, or denied, a whole family of tools."""
 
     @cached_property
     def tokens(self) -> int:
@@ -81,6 +85,13 @@ def define(
 class _Untitled(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def nullable_schema(self, schema: Any) -> Any:
+        """Null is accepted, but saying so would double the tokens of each optional field."""
+        return self.generate_inner(schema["schema"])
+
+    def default_schema(self, schema: Any) -> Any:
+        return {key: value for key, value in super().default_schema(schema).items() if value is not None}
 
 
 @cache

@@ -73,6 +73,7 @@ class AgentTurnFacts(BaseModel):
     runtime: str
     model: str | None
     cost_usd: float | None
+    credits: Omittable[int] = Field(None, description="Those that data providers charged, if any.")
     usage: Tokens
     sources: list[SourceView]
     warning: Omittable[str] = None
@@ -162,6 +163,7 @@ def _facts(run: Run, outcome: Outcome) -> AgentTurnFacts:
         runtime=run.runtime,
         model=reply.model,
         cost_usd=reply.cost_usd,
+        credits=reply.credits or None,
         usage=Tokens(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens),
         sources=list(map(SourceView.of, reply.sources)),
         warning=reply.every_warning,

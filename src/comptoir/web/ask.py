@@ -66,6 +66,7 @@ class TurnFacts(View):
     duration_ms: int
     queued_ms: int
     cost_usd: float | None
+    credits: Omittable[int] = None
     sources: list[SourceView]
     denied_tools: Omittable[list[str]] = None
     warning: Omittable[str] = None
@@ -139,6 +140,7 @@ def _facts(asked: Asked, outcome: Outcome) -> TurnFacts:
         duration_ms=outcome.duration_ms,
         queued_ms=outcome.queued_ms,
         cost_usd=reply.cost_usd,
+        credits=reply.credits or None,
         sources=list(map(SourceView.of, reply.sources)),
         denied_tools=reply.refused or None,
         warning=reply.warning,

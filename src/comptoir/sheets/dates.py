@@ -1,0 +1,59 @@
+"""Dates as French and English speakers write them in a cell."""
+
+import re
+from datetime import datetime
+from typing import Literal
+
+from comptoir.words import fold
+
+Order = Literal["dmy", "mdy"]
+
+_MONTHS = (
+    "jan|janv|janvier|january feb|fev|fevr|fevrier|february mar|mars|march apr|avr|avril|april may|mai jun|juin|june "
+    "jul|juil|juillet|july aug|aout|august sep|sept|septembre|september oct|octobre|october nov|novembre|november "
+    "dec|decembre|december"
+)
+_MONTH = {name: number for number, names in enumerate(_MONTHS.split(), 1) for name in names.split("|")}
+_TIME = re.compile(
+    r"(?:t|,? (?:a |at )?)(\d\d?)[:h](\d\d)(?::(\d\d)(?:\.\d+)?)? ?([ap]m)?(z|[+-]\d\d:?\d\d)?$"
+)
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4}|\d\d)")
+_DAY = r"(?P<day>\d\d?)(?:er|st|nd|rd|th)?"
+_NAMED = [
+    re.compile(rf"(?:[a-z]+\.?,? )?{first}[ .-]+{second}[ ,.-]+(?P<year>\d{{4}}|\d\d)")
+    for first, second in ((_DAY, "(?P<month>[a-z]+)"), ("(?P<month>[a-z]+)", _DAY))
+]
+
+
+def readings(text: str) -> dict[Order, str]:
+    """In ISO 8601, under each order of day and month in which it is a date."""
+    if len(text) > 50:
+        return {}
+    text, clock = fold(text).strip(), ""
+    if time := _TIME.search(text):
+        hour = int(time[1]) % 12 + 12 * (time[4] == "pm") if time[4] else int(time[1])
+        zone = "" if time[5] in {None, "z"} else time[5]
+        text, clock = text[: time.start()], f"T{hour:02}:{time[2]}:{time[3] or '00'}{zone}"
+    day_first = month_first = None
+    if found := _YEAR_FIRST.fullmatch(text):
+        day_first = month_first = _iso(found[1], found[3], found[4], clock)
+    elif found := _YEAR_LAST.fullmatch(text):
+        day_first, month_first = (
+            _iso(found[4], found[3], found[1], clock),
+            _iso(found[4], found[1], found[3], clock),
+        )
+    elif found := _NAMED[0].fullmatch(text) or _NAMED[1].fullmatch(text):
+        day_first = month_first = _iso(found["year"], _MONTH.get(found["month"], 0), found["day"], clock)
+    both: dict[Order, str | None] = {"dmy": day_first, "mdy": month_first}
+    return {order: date for order, date in both.items() if date}
+
+
+def _iso(year: str, month: str | int, day: str, clock: str) -> str | None:
+    # As spreadsheets read a year of two digits.
+    century = "" if len(year) == 4 else "20" if int(year) < 50 else "19"
+    try:
+        moment = datetime.fromisoformat(f"{century}{year}-{int(month):02}-{int(day):02}{clock}")
+    except ValueError:
+        return None
+    return moment.isoformat().removesuffix("T00:00:00")

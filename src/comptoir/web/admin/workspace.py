@@ -1,0 +1,74 @@
+"""The workspace's files. All else in it goes through its tools."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Query, Request, Response
+
+from comptoir.access.caller import Caller
+from comptoir.access.policy import Language
+from comptoir.shapes import Body, Omittable, checked
+from comptoir.sheets.writing import XLSX_TYPE
+from comptoir.text import MB
+from comptoir.web.common import DOWNLOADS, Ok, download, gateway_of
+from comptoir.web.key_guard import needs
+from comptoir.web.upload import read_upload, with_upload
+from comptoir.workspace import tables
+from comptoir.workspace.workspace import Importing
+
+MAX_SHEET_BYTES = 20 * MB
+
+router = APIRouter(prefix="/api/v1/admin", tags=["workspace"])
+Reader = Annotated[Caller, needs("workspace:read")]
+Actor = Annotated[Caller, needs("act")]
+
+
+class ImportedTable(Ok):
+    table: dict[str, Any]
+    added: int
+    warning: Omittable[str] = None
+
+
+class ImportedSources(Ok):
+    added: int
+    known: int
+    refused: list[str]
+
+
+@router.post("/tables/import", openapi_extra=with_upload({}, Importing))
+async def import_table(request: Request, caller: Actor) -> ImportedTable:
+    """From CSV or XLSX. Each column's type is found from its cells."""
+    file = await read_upload(request, MAX_SHEET_BYTES)
+    how = checked(Importing, file.fields)
+    return ImportedTable(
+        **await gateway_of(request).workspace.import_table(caller, file.name, file.data, how)
+    )
+
+
+@router.get("/tables/{id}/export", response_class=Response, responses=DOWNLOADS)
+async def export_table(
+    request: Request,
+    id: str,
+    caller: Reader,
+    format: Literal["csv", "xlsx"] = "csv",
+    locale: Annotated[Language, Query(description="`fr` gives a CSV semicolons and decimal commas.")] = "en",
+) -> Response:
+    database = gateway_of(request).database
+    table = await database.read(tables.tables.get, caller.project, id)
+    data = await database.read(tables.export, table, format, french=locale == "fr")
+    return download(data, f"{table['name']}.{format}", "text/csv" if format == "csv" else XLSX_TYPE)
+
+
+@router.post("/sources/import", openapi_extra=with_upload({}, Body))
+async def import_sources(request: Request, caller: Actor) -> ImportedSources:
+    """From OPML."""
+    file = await read_upload(request, 2 * MB)
+    return ImportedSources(**await gateway_of(request).workspace.import_opml(caller, file.data))
+
+
+@router.get("/sources/export", response_class=Response, responses=DOWNLOADS)
+async def export_sources(request: Request, caller: Reader) -> Response:
+    from comptoir.workspace import opml
+
+    return download(
+        await gateway_of(request).database.read(opml.export, caller.project), "sources.opml", "text/x-opml"
+    )

@@ -1,0 +1,66 @@
+"""Tools that read the corpus."""
+
+import time
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+from comptoir.clock import iso
+from comptoir.events import Source
+from comptoir.search.query import MAX_QUERY_CHARS, Filter
+from comptoir.shapes import GivenMoment
+from comptoir.toolbox.tool import Use
+from comptoir.workspace import corpus
+from comptoir.workspace.records import Id, Paging, Record, compact
+from comptoir.workspace.sources import sources
+from comptoir.workspace.tools.listing import DATA, ById, Listing, Output
+from comptoir.workspace.workspace import Workspace
+
+TOOLS = Listing()
+PAGE_CHARS = 6000
+
+
+def _whole_day(value: Any) -> Any:
+    return f"{value}T23:59:59.999" if isinstance(value, str) and len(value) == 10 else value
+
+
+class Search(Paging):
+    query: str = Field("", max_length=MAX_QUERY_CHARS)
+    source_id: Id | None = None
+    since: GivenMoment | None = None
+    until: Annotated[GivenMoment, BeforeValidator(_whole_day)] | None = None
+    limit: int = Field(10, ge=1, le=100)
+
+
+class Opening(ById):
+    cursor: int = Field(0, ge=0)
+
+
+def cited(use: Use, item: Record) -> Output:
+    source = Source(item["url"], item["title"], None if item["url"] else item["id"])
+    return {"number": use.evidence.number(source, f"{item['title']} {item['text']}")} | corpus.view(item)
+
+
+@TOOLS.reads
+async def corpus_search(workspace: Workspace, use: Use, asked: Search) -> Output:
+    """Search the items that the sources have collected. With no query, it gives the newest."""
+    database, project = workspace.database, use.caller.project
+    tags = [(await database.read(sources.get, project, asked.source_id))["id"]] if asked.source_id else None
+    wanted = Filter(tags, asked.since, asked.until)
+    found = await corpus.search(
+        database, workspace.searcher, project, asked.query, wanted, asked.start, asked.limit + 1
+    )
+    items = [cited(use, item) for item in found[: asked.limit]]
+    return {"note": DATA, "now": iso(time.time()), "items": items} | asked.more(asked.start + len(found))
+
+
+@TOOLS.reads
+async def corpus_get(workspace: Workspace, use: Use, asked: Opening) -> Output:
+    """Read an item's text."""
+    item, end = (
+        await workspace.database.read(corpus.get, use.caller.project, asked.id),
+        asked.cursor + PAGE_CHARS,
+    )
+    shown = cited(use, item) | {"author": item["author"], "text": item["text"][asked.cursor : end]}
+    del shown["excerpt"]
+    return {"note": DATA, "item": shown} | compact(nextCursor=end if item["text"][end:] else None)

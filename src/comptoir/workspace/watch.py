@@ -1,0 +1,155 @@
+"""Polls sources when they are due. The schedule is in the store, and a project's polls are one durable job."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import sqlalchemy as sa
+
+from comptoir.delivery.courier import Courier
+from comptoir.delivery.deliveries import deliveries
+from comptoir.errors import ComptoirError, NoRoom, NotFound, Unavailable, explain, internal
+from comptoir.logs import log
+from comptoir.store.database import Database
+from comptoir.store.jobs import Jobs
+from comptoir.store.news import announce
+from comptoir.tasks import repeat, within
+from comptoir.vault import Vault
+from comptoir.workspace import alerts, boards, corpus, preferences
+from comptoir.workspace.harvest import Harvest, Harvester
+from comptoir.workspace.records import Record, hold
+from comptoir.workspace.sources import DUE, at_url, failed, sources, succeeded, topic
+
+JOB = "poll"
+PROJECTS_AT_ONCE = 8
+# For a project. Most of them are waiting for a slow site.
+POLLS_AT_ONCE = 100
+LOOK_SECONDS = 2
+
+
+class Watch:
+    def __init__(
+        self, database: Database, jobs: Jobs, harvester: Harvester, courier: Courier, vault: Vault
+    ) -> None:
+        self._database = database
+        self._jobs = jobs
+        self._harvester = harvester
+        self._courier = courier
+        self._vault = vault
+        self._storing = asyncio.Semaphore(1)
+        jobs.define(JOB, self._poll_due, at_once=PROJECTS_AT_ONCE)
+
+    async def keep_up(self) -> None:
+        async def queue() -> None:
+            due = sa.select(sources.c.project).where(sources.c.next_at <= time.time()).distinct()
+            await self._jobs.ensure(JOB, await self._database.read(lambda c: c.scalars(due).all()))
+
+        with self._database.news.watch(DUE) as changed:
+            await asyncio.gather(repeat(LOOK_SECONDS, queue, changed), repeat(60, self._expire))
+
+    async def poll(self, source: Record) -> tuple[Record, int]:
+        """Gives the source as it then is, and its count of new items. A failure is recorded on it."""
+        await self._jobs.ready()
+        try:
+            harvest = await self._harvester.of(source)
+            # Storing takes the interpreter, and requests must get their turns.
+            async with self._storing:
+                rows, matched = await asyncio.to_thread(self._prepare, source, harvest)
+                return await self._database.jot(self._store, source, harvest, rows, matched)
+        except (Unavailable, NoRoom, NotFound):
+            raise
+        except Exception as failure:
+            if (error := explain(failure)) is None:
+                log.error("poll crashed", source=source["id"], exc_info=failure)
+            return await self._database.jot(_fail, source, error or internal()), 0
+
+    async def _poll_due(self, project: str) -> None:
+        running: set[str] = set()
+
+        async def poll(source: Record) -> None:
+            try:
+                with suppress(NotFound):
+                    await self.poll(source)
+            except (Unavailable, NoRoom):
+                await asyncio.sleep(LOOK_SECONDS)
+            running.remove(source["id"])
+            if len(running) in {0, POLLS_AT_ONCE * 3 // 4}:
+                changed.set()
+
+        with self._database.news.watch(DUE) as changed:
+            async with asyncio.TaskGroup() as polls:
+                while True:
+                    changed.clear()
+                    try:
+                        due = await self._database.read(_due, project, set(running))
+                    except Unavailable:
+                        return
+                    if not due and not running:
+                        return
+                    for source in due:
+                        running.add(source["id"])
+                        polls.create_task(poll(source))
+                        await asyncio.sleep(0.002)
+                    await within(1, changed)
+
+    def _prepare(self, source: Record, harvest: Harvest) -> tuple[list[Record], dict[str, set[str]]]:
+        if not (
+            harvest.entries and (entries := self._database.fetch(corpus.unknown, source, harvest.entries))
+        ):
+            return [], {}
+        rows = corpus.prepared(source, entries)
+        return rows, alerts.matching(self._database.fetch(alerts.watching, source), rows)
+
+    def _store(
+        self,
+        connection: sa.Connection,
+        polled: Record,
+        harvest: Harvest,
+        rows: list[Record],
+        matched: dict[str, set[str]],
+    ) -> tuple[Record, int]:
+        hold(connection, project := polled["project"])
+        source = sources.get(connection, project, polled["id"])
+        same = at_url(connection, project, harvest.learnt["url"]) if "url" in harvest.learnt else None
+        if same and same["id"] != source["id"]:
+            # The page led to a feed that is already watched, and which now answers to the page's address too.
+            sources.remove(connection, project, source["id"])
+            announce(connection, topic(source["id"]))
+            return sources.change(connection, same, key=source["key"]), 0
+        new = corpus.add(connection, project, rows)
+        if any(matched.values()):
+            alerts.send(connection, self._courier, self._vault, source, new, matched)
+        return succeeded(
+            connection, source, preferences.of(connection, project).poll_minutes, **harvest.learnt
+        ), len(new)
+
+    async def _expire(self) -> None:
+        def expiring(connection: sa.Connection, project: str) -> list[str]:
+            days = preferences.of(connection, project).keep_days
+            return corpus.expiring(connection, project, days, boards.pinned(connection, project))
+
+        for project in await self._database.read(
+            lambda c: c.scalars(sa.select(sources.c.project).distinct()).all()
+        ):
+            while ids := await self._database.read(expiring, project):
+                await self._database.write(corpus.expire, project, ids)
+        quoting = (
+            deliveries.c.chat == alerts.OFFERS,
+            deliveries.c.created_at < time.time() - corpus.OFFER_SECONDS + 60,
+        )
+        await self._database.jot(lambda connection: connection.execute(deliveries.delete().where(*quoting)))
+
+
+def _due(connection: sa.Connection, project: str, running: set[str]) -> list[Record]:
+    query = sources.table.select().where(sources.c.project == project, sources.c.next_at <= time.time())
+    query = (
+        query.where(sources.c.id.not_in(running))
+        .order_by(sources.c.next_at)
+        .limit(POLLS_AT_ONCE - len(running))
+    )
+    return [dict(row) for row in connection.execute(query).mappings()]
+
+
+def _fail(connection: sa.Connection, polled: Record, error: ComptoirError) -> Record:
+    source = sources.get(connection, polled["project"], polled["id"])
+    return failed(connection, source, preferences.of(connection, source["project"]).poll_minutes, error)
