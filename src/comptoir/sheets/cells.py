@@ -38,6 +38,9 @@ class Number:
 
 
 def number(text: str) -> Number | None:
+    if re.fullmatch(r"-?[0-9]([.,][0-9]{1,14})?[eE][+-]0?[0-9]", text):
+        value = Decimal(text.replace(",", "."))
+        return Number(value, len(f"{value:f}".partition(".")[2]), False, "", "", None, False)
     if len(text) > 40 or not (found := _NUMBER.fullmatch(text.translate(_SPACES).strip())):
         return None
     whole, fraction, group = re.sub(r"\D", "", found["whole"]), found["fraction"] or "", found["group"]

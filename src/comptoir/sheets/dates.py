@@ -1,7 +1,7 @@
 """Dates as French and English speakers write them in a cell."""
 
 import re
-from datetime import datetime
+from datetime import date, datetime, timedelta
 from typing import Literal
 
 from comptoir.words import fold
@@ -46,7 +46,14 @@ def readings(text: str) -> dict[Order, str]:
     elif found := _NAMED[0].fullmatch(text) or _NAMED[1].fullmatch(text):
         day_first = month_first = _iso(found["year"], _MONTH.get(found["month"], 0), found["day"], clock)
     both: dict[Order, str | None] = {"dmy": day_first, "mdy": month_first}
-    return {order: date for order, date in both.items() if date}
+    return {order: read for order, read in both.items() if read}
+
+
+def from_serial(text: str) -> str | None:
+    """A date that lost its format, and shows as a spreadsheet's count of days."""
+    if not re.fullmatch("[2-6][0-9]{4}", text):
+        return None
+    return (date(1899, 12, 30) + timedelta(int(text))).isoformat()
 
 
 def _iso(year: str, month: str | int, day: str, clock: str) -> str | None:

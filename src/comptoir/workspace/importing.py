@@ -1,6 +1,7 @@
 """A CSV or XLSX file as a table. A column's own cells say how to read it; what stays ambiguous is refused."""
 
 import io
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -34,7 +35,9 @@ def read(
         raise unreadable(
             f"A table has at most {MAX_COLUMNS} columns and {MAX_ROWS:,} rows.", "file_too_large"
         )
-    rows = [(number, row) for number, row in chosen.rows if row != chosen.header]
+    rows = [(n, row) for n, row in chosen.rows if row != chosen.header and not all(map(_says_nothing, row))]
+    if rows[1:] and re.fullmatch(r"(grand )?totaux|(grand )?total( general)?", fold(rows[-1][1][0]).strip(" :")):
+        warnings.append(f"Row {rows.pop()[0]} is a total, and was left out.")
     header, *body = (
         [_unguarded(text) for text in [*row, *[""] * width][:width]]
         for row in (chosen.header, *(r for _, r in rows))
@@ -49,10 +52,12 @@ def read(
         if not title and not any(column):
             continue
         title = _free(one_line(title, 190) or f"Column {at + 1}", columns)
-        filled = [text for text in column if text and text.lower() not in MISSING]
+        if re.search(r"\bdate\b", fold(title)):
+            column = [dates.from_serial(text) or text for text in column]
+        filled = [text for text in column if not _says_nothing(text)]
         type = types.get(fold(title)) or _type_of(title, filled, warnings)
         numbers = [cells.number(text) for text in filled] if type == "number" else []
-        mark = decimal or cells.decimal_mark(numbers) or (file_mark if chosen.delimiter else None)
+        mark = decimal or cells.decimal_mark(numbers) or file_mark
         if mark is None and european and any("," in text for text in filled):
             mark = ","
         days = order or _order_of(filled if type == "date" else (), european)
@@ -82,6 +87,10 @@ def _sheet(data: bytes, name: str, wanted: str | None) -> tuple[Sheet, list[str]
     return found[0], [
         f'Only the sheet "{found[0].name}" was read. `sheet` picks among: {names}.'
     ] if others else []
+
+
+def _says_nothing(text: str) -> bool:
+    return not text.strip("`") or text.lower() in MISSING
 
 
 def _unguarded(text: str) -> str:
