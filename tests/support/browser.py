@@ -6,6 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from .site import ROOT
 
+MARKUP = "<img src=x onerror=alert(1)> ![x](http://127.0.0.1/x) [y](javascript:alert(1))"
 AXE = ROOT / "tests/node/node_modules/axe-core/axe.min.js"
 
 

@@ -34,7 +34,7 @@ class AgentChanges(Body):
     description: str = Field("", max_length=2000)
     instructions: str = Field("", max_length=100_000)
     model: Name | None = None
-    tools: list[Annotated[str, Field(pattern=r"^[\w*-]{1,64}$")]] = Field(["*"], max_length=200)
+    tools: list[Annotated[str, Field(pattern=r"^!?[\w*-]{1,64}$")]] = Field(["*"], max_length=200)
 
 
 class NewAgent(AgentChanges):

@@ -40,7 +40,11 @@ def fetch_page(
     if len(rows) <= limit:
         return Page(rows, None)
     last = rows[limit - 1]
-    return Page(rows[:limit], f"{last[time.name]!r}~{last[unique.name]}")
+    return Page(rows[:limit], cursor_at(last[time.name], last[unique.name]))
+
+
+def cursor_at(time: float, unique: str) -> str:
+    return f"{time!r}~{unique}"
 
 
 def _position(cursor: str) -> tuple[float, str]:

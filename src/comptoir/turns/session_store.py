@@ -1,5 +1,6 @@
 """Sessions in the database: their rows, their leases, and running totals that spare any scan."""
 
+import json
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -8,9 +9,11 @@ import sqlalchemy as sa
 
 from comptoir.errors import Conflict
 from comptoir.store.database import metadata
-from comptoir.store.paging import Page, fetch_page
+from comptoir.store.paging import Page, cursor_at, fetch_page
+from comptoir.words import fold
 
 LEASE_SECONDS = 30
+SEARCHED_A_PAGE = 1000
 
 sessions = sa.Table(
     "sessions",
@@ -109,6 +112,21 @@ def records(connection: sa.Connection, id: str, after: int) -> list[str]:
 def page(connection: sa.Connection, limit: int, cursor: str | None) -> Page[Session]:
     order = sessions.c.updated_at, sessions.c.id
     return fetch_page(connection, sessions.select(), order, limit, cursor).of(Session)
+
+
+def matching(connection: sa.Connection, query: str, limit: int, cursor: str | None) -> Page[Session]:
+    """Those with every word in their prompts and answers. A page reads a bounded number, so it may be short."""
+    wanted, found = fold(query).split(), []
+    order = sessions.c.updated_at, sessions.c.id
+    scanned = fetch_page(connection, sessions.select(), order, SEARCHED_A_PAGE, cursor).of(Session)
+    for session in scanned.items:
+        said = (json.loads(record) for record in records(connection, session.id, 0))
+        text = fold(" ".join([session.agent, *(f"{turn['prompt']} {turn['answer'] or ''}" for turn in said)]))
+        if all(word in text for word in wanted):
+            found.append(session)
+        if len(found) == limit:
+            return Page(found, cursor_at(session.updated_at, session.id))
+    return Page(found, scanned.next_cursor)
 
 
 def total(connection: sa.Connection) -> Totals:

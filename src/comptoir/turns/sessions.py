@@ -76,7 +76,9 @@ class Sessions:
             for number, record in enumerate(records, skipped + 1)
         ]
 
-    async def page(self, limit: int, cursor: str | None) -> Page[Session]:
+    async def page(self, limit: int, cursor: str | None, query: str = "") -> Page[Session]:
+        if query.strip():
+            return await self._database.read(store.matching, query, limit, cursor)
         return await self._database.read(store.page, limit, cursor)
 
     async def totals(self) -> Totals:

@@ -3,15 +3,18 @@
 from starlette.types import ASGIApp
 
 from comptoir.gateway import Gateway
-from comptoir.web import ask, login, sessions, status
+from comptoir.web import admin, ask, login, pages, sessions, status, tools
 from comptoir.web.door import Door, Envelope
-from comptoir.web.owner_guard import OwnerGuard
+from comptoir.web.owner_guard import CONSOLE, OwnerGuard
 
 
 def owner_door(gateway: Gateway) -> ASGIApp:
     door = Door("Comptoir: the owner door", gateway)
-    for module in status, ask, sessions, login:
+    for module in status, ask, sessions, login, pages:
         door.include_router(module.router)
+    # The console calls the api door's own routes, under the rights of whoever is signed in.
+    for routes in tools.router, *admin.ROUTERS:
+        door.include_router(routes, prefix=CONSOLE, include_in_schema=False)
     door.add_middleware(OwnerGuard, gateway)
     door.add_middleware(Envelope, "owner")
     return door

@@ -5,20 +5,30 @@ import hmac
 import ipaddress
 import re
 import time
-from urllib.parse import urlsplit
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from urllib.parse import urlencode, urlsplit
 
 from fastapi import Request
+from fastapi.responses import RedirectResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from comptoir.access import keys, projects
+from comptoir.access.caller import OWNER, Caller
 from comptoir.errors import Forbidden, TooMany, Unauthorized
 from comptoir.gateway import Gateway
 from comptoir.text import shorten
 from comptoir.web.door import set_header
+from comptoir.web.key_guard import PROJECT_HEADER, address_of
 
 COOKIE = "comptoir_owner"
+OPERATOR_COOKIE = "comptoir_operator"
 COOKIE_SECONDS = 14 * 24 * 3600
 GUESSES_PER_MINUTE = 10
 LOGIN_PATH = "/api/login"
+CONSOLE = "/console"
+_PUBLIC = re.compile(r"/login|/api/log(in|out)|/assets/.+")
 
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
@@ -49,15 +59,23 @@ class Password:
         return bool(self._password)
 
     async def check(self, request: Request, guess: bytes) -> None:
+        async with self.guessing(request):
+            if not hmac.compare_digest(guess, self._password):
+                raise Unauthorized("wrong_password", "The password is wrong.")
+
+    @asynccontextmanager
+    async def guessing(self, request: Request) -> AsyncIterator[None]:
         """Past the limit even the right password is refused, or guessing could simply go on."""
-        subject = "password", request.client.host if request.client else ""
+        subject = "password", address_of(request.scope)
         allowance = await self._rates.peek(GUESSES_PER_MINUTE, *subject)
         if not allowance.granted:
             message = f"Too many wrong passwords. Retry in {allowance.reset_seconds} s."
             raise TooMany("too_many_guesses", message, retry_after=allowance.reset_seconds)
-        if not hmac.compare_digest(guess, self._password):
+        try:
+            yield
+        except Unauthorized:
             await self._rates.take(GUESSES_PER_MINUTE, *subject)
-            raise Unauthorized("wrong_password", "The password is wrong.")
+            raise
 
     def cookie(self, expires: int) -> str:
         """Signed over the password too, so that changing it signs everyone out."""
@@ -73,6 +91,7 @@ class Password:
 class OwnerGuard:
     def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
         self._app = app
+        self._gateway = gateway
         self._password = Password(gateway)
         door = gateway.settings.owner
         self._allowed_hosts = set(map(hostname, door.allowed_hosts))
@@ -84,9 +103,36 @@ class OwnerGuard:
         self._refuse_other_sites(request)
         if not self._password.required:
             self._refuse_other_hosts(request)
-        elif scope["path"] != LOGIN_PATH and not self._password.accepts(request.cookies.get(COOKIE, "")):
+        app = self._app
+        try:
+            if not _PUBLIC.fullmatch(scope["path"]):
+                scope["caller"] = await self._operator(request) or await self._owner(request)
+        except (Unauthorized, Forbidden):
+            if "/api/" in scope["path"] or "text/html" not in request.headers.get("accept", ""):
+                raise
+            wanted = f"{scope['path']}?{scope['query_string'].decode('latin-1')}".rstrip("?")
+            scope["response_headers"].pop(b"www-authenticate", None)
+            app = RedirectResponse(f"/login?{urlencode({'next': wanted})}", 303)
+        await app(scope, receive, send)
+
+    async def _operator(self, request: Request) -> Caller | None:
+        """The key is looked up at each request, so revoking it signs its operator out."""
+        if OPERATOR_COOKIE not in request.cookies or "authorization" in request.headers:
+            return None
+        if (secret := self._gateway.vault.open(request.cookies[OPERATOR_COOKIE], COOKIE_SECONDS)) is None:
+            raise Unauthorized("key_required", "Sign in again.")
+        if not (request.scope["path"] + "/").startswith(f"{CONSOLE}/"):
+            raise Forbidden("owner_only", "A key opens only the console. This needs the owner.")
+        return await self._gateway.database.look_up(
+            keys.identify, secret, request.headers.get(PROJECT_HEADER)
+        )
+
+    async def _owner(self, request: Request) -> Caller:
+        if self._password.required and not self._password.accepts(request.cookies.get(COOKIE, "")):
             await self._demand_password(request)
-        await self._app(scope, receive, send)
+        if project := request.headers.get(PROJECT_HEADER):
+            return replace(OWNER, project=(await self._gateway.database.look_up(projects.get, project)).id)
+        return OWNER
 
     def _refuse_other_sites(self, request: Request) -> None:
         headers = request.headers
@@ -96,7 +142,7 @@ class OwnerGuard:
         opens_page = (
             request.method == "GET"
             and headers.get("sec-fetch-dest") == "document"
-            and not request.scope["path"].startswith("/api/")
+            and "/api/" not in request.scope["path"]
         )
         foreign_site = site in {"cross-site", "same-site"} and not opens_page
         foreign_origin = "origin" in headers and headers["origin"].partition("://")[2] not in ours
@@ -130,7 +176,9 @@ class OwnerGuard:
                 raise Unauthorized("password_required", message)
             await self._password.check(request, guess)
         except Unauthorized:
-            set_header(request.scope, "WWW-Authenticate", 'Basic realm="Comptoir", charset="UTF-8"')
+            # Our own pages go to the login page, and must not get the browser's dialog.
+            if "x-comptoir-page" not in request.headers:
+                set_header(request.scope, "WWW-Authenticate", 'Basic realm="Comptoir", charset="UTF-8"')
             raise
 
 

@@ -1,8 +1,9 @@
 """`/api/sessions`."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
+from pydantic import Field
 
 from comptoir import settings
 from comptoir.clock import iso
@@ -14,6 +15,7 @@ from comptoir.turns.session_store import Session, Totals
 from comptoir.turns.sessions import Sessions
 from comptoir.web.common import Cursor, Limit, Ok, Paged, gateway_of
 from comptoir.web.turn_shapes import Cancelled, PendingView
+from comptoir.web.ui_messages import ui_part
 
 router = APIRouter(prefix="/api/sessions", tags=["sessions"])
 
@@ -66,6 +68,8 @@ class TurnView(View):
     warning: Omittable[str] = None
     pending: list[PendingView]
     sources: list[SourceView]
+    parts: list[dict[str, Any]] = Field(description="What the agent said and did, as the AI SDK's UI parts.")
+    decision: bool = Field(description="The turn answered a proposal.")
     model: str | None
     cost_usd: float | None
     duration_ms: int | None
@@ -78,7 +82,10 @@ class TurnView(View):
         pending = list(map(PendingView.of, record.pending))
         sources = list(map(SourceView.of, sources_in(record.parts)))
         return cls(
-            **dict(record) | {"at": iso(record.at), "attachments": files}, pending=pending, sources=sources
+            **dict(record)
+            | {"at": iso(record.at), "attachments": files, "parts": list(map(ui_part, record.parts))},
+            pending=pending,
+            sources=sources,
         )
 
 
@@ -105,9 +112,14 @@ def _facts(sessions: Sessions, session: Session) -> dict[str, Any]:
 
 
 @router.get("")
-async def list_sessions(request: Request, limit: Limit = DEFAULT_LIMIT, cursor: Cursor = None) -> SessionList:
+async def list_sessions(
+    request: Request,
+    limit: Limit = DEFAULT_LIMIT,
+    cursor: Cursor = None,
+    q: Annotated[str, Query(max_length=200, description="Words of a prompt or an answer.")] = "",
+) -> SessionList:
     gateway = gateway_of(request)
-    page = await gateway.sessions.page(limit, cursor)
+    page = await gateway.sessions.page(limit, cursor, q)
     return SessionList(
         sessions=[SessionSummary(turns=item.turns, **_facts(gateway.sessions, item)) for item in page.items],
         next_cursor=page.next_cursor,

@@ -1,7 +1,6 @@
 """The owner door's health and roster."""
 
 from fastapi import APIRouter, Request, Response
-from fastapi.responses import PlainTextResponse
 
 from comptoir import __version__
 from comptoir.access.caller import OWNER
@@ -72,18 +71,6 @@ class HealthView(View):
     limits: LimitsView
     store: StoreView | None
     pulls: list[Progress]
-
-
-@router.get("/", response_class=PlainTextResponse, include_in_schema=False)
-async def guide() -> str:
-    return (
-        f"Comptoir {__version__}\n\n"
-        "GET  /api/health     état réel / the real state\n"
-        "GET  /api/agents     les agents / the agents\n"
-        'POST /api/ask        {"prompt": "..."}\n'
-        "GET  /api/sessions   les conversations / the conversations\n"
-        "GET  /openapi.json   toutes les routes / every route\n"
-    )
 
 
 @router.get("/api/health", responses={503: {"model": HealthView}})

@@ -36,7 +36,9 @@ def read(
             f"A table has at most {MAX_COLUMNS} columns and {MAX_ROWS:,} rows.", "file_too_large"
         )
     rows = [(n, row) for n, row in chosen.rows if row != chosen.header and not all(map(_says_nothing, row))]
-    if rows[1:] and re.fullmatch(r"(grand )?totaux|(grand )?total( general)?", fold(rows[-1][1][0]).strip(" :")):
+    if rows[1:] and re.fullmatch(
+        r"(grand )?totaux|(grand )?total( general)?", fold(rows[-1][1][0]).strip(" :")
+    ):
         warnings.append(f"Row {rows.pop()[0]} is a total, and was left out.")
     header, *body = (
         [_unguarded(text) for text in [*row, *[""] * width][:width]]

@@ -1,5 +1,7 @@
 """`/api/v1/admin/tickets`."""
 
+import asyncio
+from collections.abc import AsyncGenerator
 from typing import Annotated
 
 from fastapi import APIRouter, Path, Query, Request, Response
@@ -7,14 +9,16 @@ from pydantic import Field
 
 from comptoir.access.caller import Caller
 from comptoir.desk import tickets
-from comptoir.desk.chats import Chat
+from comptoir.desk.chats import Chat, inbox_topic
 from comptoir.desk.intake import MAX_TEXT_CHARS
 from comptoir.desk.tickets import Ticket, WholeTicket
 from comptoir.shapes import Body, Name, NotBlank
 from comptoir.store.paging import DEFAULT_LIMIT
+from comptoir.tasks import within
 from comptoir.web.body import documented, read_body
 from comptoir.web.common import DOWNLOADS, Cursor, Limit, Ok, Paged, download, gateway_of
 from comptoir.web.key_guard import needs
+from comptoir.web.sse import KEEP_ALIVE, STREAMS, EventStream, frames
 
 router = APIRouter(prefix="/api/v1/admin/tickets", tags=["tickets"])
 Reader = Annotated[Caller, needs("tickets:read")]
@@ -64,6 +68,23 @@ async def list_tickets(
     page = await database.read(tickets.page, caller.project, statuses, limit, cursor)
     counts = await database.read(tickets.counts, caller.project)
     return TicketList(tickets=page.items, counts=counts, next_cursor=page.next_cursor)
+
+
+@router.get("/changes", response_class=Response, responses=STREAMS)
+async def follow_tickets(request: Request, caller: Reader) -> Response:
+    """An empty event at once, and after each change. It carries no data: read the tickets again."""
+    gateway = gateway_of(request)
+
+    async def changes() -> AsyncGenerator[bytes]:
+        with gateway.database.news.watch(inbox_topic(caller.project)) as changed:
+            changed.set()
+            while not gateway.database.news.ended:
+                heard = await within(gateway.settings.keepalive_seconds, changed)
+                changed.clear()
+                yield frames([{}]) if heard else KEEP_ALIVE
+                await asyncio.sleep(0.25)
+
+    return EventStream(changes())
 
 
 @router.get("/{id}")

@@ -1,0 +1,35 @@
+import { outline } from '../shared/dom.js';
+
+const PATHS = {
+  add: 'M12 5v14M5 12h14',
+  agents: 'M12 3l2 6 6 3-6 3-2 6-2-6-6-3 6-3z',
+  alert: 'M12 4l9 16H3zM12 10v4M12 17v.1',
+  attach: 'M20 11l-8 8a5 5 0 0 1-7-7l8-8a3.4 3.4 0 0 1 5 5l-8 8a1.7 1.7 0 0 1-2.5-2.5L15 7',
+  back: 'M15 5l-7 7 7 7',
+  chat: 'M4 5h16v11H10l-6 4z',
+  check: 'M5 13l4 4L19 7',
+  close: 'M6 6l12 12M18 6L6 18',
+  copy: 'M9 9h11v11H9zM5 15H4V4h11v1',
+  edit: 'M4 20l1-4L16 5l3 3L8 19zM14 7l3 3',
+  file: 'M6 3h8l4 4v14H6zM14 3v4h4',
+  inbox: 'M4 13l2-8h12l2 8v6H4zM4 13h5a3 3 0 0 0 6 0h5',
+  integrations: 'M9 3v5M15 3v5M6 8h12v4a6 6 0 0 1-12 0zM12 18v3',
+  keys: 'M11 12a3.5 3.5 0 1 1-7 0 3.5 3.5 0 0 1 7 0h10v4M17 12v3',
+  knowledge: 'M12 6c-2-2-6-2-8-1v14c2-1 6-1 8 1 2-2 6-2 8-1V5c-2-1-6-1-8 1v14',
+  leave: 'M10 4H5v16h5M15 8l4 4-4 4M19 12H9',
+  menu: 'M4 7h16M4 12h16M4 17h16',
+  models: 'M7 7h10v10H7zM10 3v4M14 3v4M10 17v4M14 17v4M3 10h4M3 14h4M17 10h4M17 14h4',
+  overview: 'M5 20v-7M12 20V4M19 20V9',
+  pause: 'M9 5v14M15 5v14',
+  pin: 'M9 4h6v6l3 4H6l3-4zM12 14v7',
+  play: 'M8 5l11 7-11 7z',
+  policy: 'M4 7h9M17 7h3M4 17h3M11 17h9M15 4v6M9 14v6',
+  refresh: 'M20 12a8 8 0 1 1-3-6.2M18 2v5h-5',
+  send: 'M12 19V5M5 12l7-7 7 7',
+  stop: 'M7 7h10v10H7z',
+  theme: 'M20 14A8.5 8.5 0 1 1 10 4a7 7 0 0 0 10 10z',
+  trash: 'M4 7h16M9 7V4h6v3M6 7l1 13h10l1-13',
+  workspace: 'M4 4h7v7H4zM13 4h7v7h-7zM4 13h7v7H4zM13 13h7v7h-7z',
+};
+
+export const icon = (name) => outline(PATHS[name]);

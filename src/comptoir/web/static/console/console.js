@@ -1,0 +1,67 @@
+// The console: it shows the views that the signed-in caller's scopes allow.
+import { fill, h, pause } from '../shared/dom.js';
+import { events } from '../app/api.js';
+import { brand, frame, inPlace, opener, parameter, switches } from '../app/frame.js';
+import { icon } from '../app/icons.js';
+import { t } from '../app/language.js';
+import { badge, empty, notice } from '../app/ui.js';
+import { address, api, can, me, project, projects } from './context.js';
+
+const VIEWS = [
+  ['overview', t('Vue d’ensemble', 'Overview'), 'admin:*'],
+  ['inbox', t('Réception', 'Inbox'), 'tickets:read'],
+  ['knowledge', t('Connaissances', 'Knowledge'), 'kb:read'],
+  ['agents', 'Agents', 'agents:read'],
+  ['workspace', t('Espace de travail', 'Workspace'), 'workspace:read'],
+  ['models', t('Modèles', 'Models'), 'models:read'],
+  ['policy', t('Service client', 'Customer desk'), 'admin:*'],
+  ['integrations', t('Intégrations', 'Integrations'), 'admin:*'],
+  ['keys', t('Clés et projets', 'Keys and projects'), 'admin:*'],
+].filter(([, , scope]) => can(scope));
+
+const title = h('h1.grow', { tabindex: -1 });
+const stage = h('div.stage');
+const waiting = h('span');
+const links = VIEWS.map(([name, label]) =>
+  Object.assign(inPlace(address(name), () => (show(), title.focus()), icon(name), h('span.grow', label), name === 'inbox' && waiting), { className: 'link' }));
+let leaving = new AbortController();
+let view;
+
+async function show() {
+  leaving.abort();
+  const { signal } = (leaving = new AbortController());
+  view = VIEWS.find(([name]) => name === (parameter('ticket') ? 'inbox' : parameter('view'))) ?? VIEWS[0];
+  links.forEach((link, index) => (link.ariaCurrent = VIEWS[index] === view ? 'page' : null));
+  title.textContent = view?.[1] ?? 'Console';
+  document.title = `${title.textContent} · Comptoir`;
+  const none = empty(t('Cette clé n’ouvre aucune page', 'This key opens no page'), t('Demandez une clé avec le droit tickets:*.', 'Ask for a key with the scope tickets:*.'));
+  const drawing = view ? import(`./${view[0]}.js`).then((module) => module.default({ signal, go: show })) : Promise.resolve(none);
+  const content = await drawing.catch((error) => notice('bad', error.message));
+  if (!signal.aborted) fill(stage, view?.[0] === 'inbox' ? content : h('div.page.stack', content)).scrollTo(0, 0);
+}
+
+/** A hidden tab lets its connection go, as a browser allows only six to one server. */
+async function followTickets() {
+  let hiding;
+  document.addEventListener('visibilitychange', () => document.hidden && hiding?.abort());
+  for (; ; await pause(2000)) {
+    try {
+      if (document.hidden) continue;
+      for await (const _ of events(await api.open('/admin/tickets/changes', (hiding = new AbortController()).signal))) {
+        dispatchEvent(new Event('tickets'));
+        const { counts } = await api.get('/admin/tickets', { limit: 1 });
+        fill(waiting, counts.waiting > 0 && badge(counts.waiting, 'warn'));
+      }
+    } catch {}
+  }
+}
+
+const chooser = h('select', { 'aria-label': t('Projet', 'Project'), value: project, hidden: projects.length < 2 }, projects.map(({ id, name }) => h('option', { value: id }, name)));
+chooser.addEventListener('change', () => (location.href = address(view[0], { project: chooser.value })));
+frame(
+  [brand(me.owner ? '/' : '/console'), chooser, h('div.grow.links', links), me.owner && h('a.link', { href: '/chat' }, icon('chat'), t('Discussion', 'Chat')), switches(me.owner ? undefined : true)],
+  h('main', h('div.top', opener(), title), stage),
+);
+addEventListener('popstate', show);
+show();
+if (can('tickets:read')) followTickets();

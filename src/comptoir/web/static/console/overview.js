@@ -1,0 +1,76 @@
+import { h, svg } from '../shared/dom.js';
+import { get, health } from '../app/api.js';
+import { inPlace } from '../app/frame.js';
+import { dollars, language, number, seconds, t } from '../app/language.js';
+import { healthNotices } from '../app/state.js';
+import { notice } from '../app/ui.js';
+import { address, api, can, me } from './context.js';
+import { every, region, section } from './parts.js';
+
+const DAYS = 30;
+const PLOTS = [
+  ['turns', t('Tours', 'Turns'), (sum) => sum.turns, number],
+  ['latency', t('Durée moyenne', 'Mean latency'), (sum) => sum.durationMs / (sum.turns || 1), seconds],
+  ['failures', t('Échecs', 'Failures'), (sum) => sum.failures, number],
+  ['cost', t('Coût', 'Cost'), (sum) => sum.costUsd, dollars],
+];
+const dayName = (day) => new Date(day).toLocaleDateString(language, { day: 'numeric', month: 'short', timeZone: 'UTC' });
+
+export default function overview({ signal, go }) {
+  const link = (view, label, more) => inPlace(address(view, more), go, label);
+  const state = region(async () => {
+    const [now, keys, { counts }, sources, failed] = await Promise.all([
+      me.owner && health(),
+      get('/console/api/me'),
+      api.get('/admin/tickets', { limit: 1 }),
+      can('workspace:read') && api.tool('sources_list', { limit: 1 }),
+      api.get('/admin/deliveries', { status: 'failed', limit: 1 }),
+    ]);
+    const failing = sources.counts?.error;
+    return [
+      healthNotices(now || keys),
+      (now || keys).why && h('p', link('models', t('Voir les modèles', 'See the models'))),
+      counts.waiting > 0 && notice('warn', link('inbox', t(`Tickets en attente : ${counts.waiting}`, `Tickets waiting: ${counts.waiting}`))),
+      failing && notice('warn', link('workspace', t(`Sources en erreur : ${failing}`, `Failing sources: ${failing}`))),
+      failed.deliveries.length > 0 && notice('warn', link('integrations', t('Des envois ont échoué', 'Some deliveries have failed'))),
+    ];
+  });
+  every(15_000, signal, state.reload);
+
+  const steps = h('ol.steps',
+    h('li', link('knowledge', t('Ajoutez vos documents', 'Add your documents')), t(' : les agents y puisent leurs réponses.', ': agents answer from them.')),
+    h('li', link('keys', t('Créez une clé', 'Make a key')), t(' pour un script ou un opérateur.', ' for a script or an operator.')),
+    h('li', link('integrations', t('Branchez un canal', 'Connect a channel')), t(' : HTTP, Telegram ou votre site.', ': HTTP, Telegram or your site.')));
+  return [state, region(async () => {
+    const { days, total } = await usage();
+    return [
+      !total.turns && section(t('Pour commencer', 'To begin'), null, steps),
+      h('div.pair', PLOTS.map((one) => plot(one, days, total))),
+      total.unpriced > 0 && h('small', t(`Tours au prix inconnu, hors coût : ${total.unpriced}`, `Turns of unknown price, left out of the cost: ${total.unpriced}`)),
+    ];
+  })];
+}
+
+async function usage() {
+  const dates = Array.from({ length: DAYS }, (_, index) => new Date(Date.now() - (DAYS - 1 - index) * 864e5).toISOString().slice(0, 10));
+  const days = new Map(dates.map((day) => [day, { turns: 0, failures: 0, durationMs: 0, costUsd: 0 }]));
+  let page = {};
+  do {
+    page = await api.get('/admin/usage', { from: dates[0], to: dates.at(-1), limit: 1000, cursor: page.nextCursor });
+    for (const row of page.usage) for (const name in days.get(row.day)) days.get(row.day)[name] += row[name];
+  } while (page.nextCursor);
+  return { days: [...days], total: page.total };
+}
+
+function plot([name, label, measure, spell], days, total) {
+  const most = Math.max(...days.map(([, sum]) => measure(sum)));
+  const bars = days.map(([day, sum], index) => {
+    const height = measure(sum) && Math.max(2, (100 * measure(sum)) / most);
+    return svg('rect', { x: index * 10 + 1, y: 100 - height, width: 8, height }, svg('title', {}, `${dayName(day)} · ${spell(measure(sum))}`));
+  });
+  const described = `${label}, ${t('par jour, au plus', 'by day, at most')} ${spell(most)}`;
+  return h('figure.card.plot', { class: name },
+    h('figcaption', h('small', `${label} · ${DAYS} ${t('jours', 'days')}`), h('strong', spell(measure(total)))),
+    svg('svg', { viewBox: `0 0 ${DAYS * 10} 100`, preserveAspectRatio: 'none', role: 'img', 'aria-label': described }, bars),
+    h('div.row', h('small', dayName(days[0][0])), h('small', `max ${spell(most)}`), h('small', dayName(days.at(-1)[0]))));
+}

@@ -1,0 +1,37 @@
+// The words for a ticket's fields.
+import { t } from '../app/language.js';
+import { badge } from '../app/ui.js';
+
+const STATUSES = {
+  open: [t('avec l’agent', 'with the agent'), 'good'],
+  waiting: [t('en attente', 'waiting'), 'warn'],
+  assigned: [t('pris en charge', 'assigned'), ''],
+  closed: [t('fermé', 'closed'), ''],
+};
+const RISKS = { medium: [t('risque moyen', 'medium risk'), 'warn'], high: [t('risque élevé', 'high risk'), 'bad'] };
+
+export const CHANNELS = { http: 'API', telegram: 'Telegram', widget: t('Site', 'Website') };
+export const AUTHORS = { customer: t('Client', 'Customer'), agent: 'Agent', operator: t('Opérateur', 'Operator'), system: t('Message automatique', 'Notice') };
+export const REASONS = {
+  human_requested: t('Demande une personne', 'Asks for a person'),
+  legal_threat: t('Menace juridique', 'Legal threat'),
+  keyword: t('Mot-clé', 'Keyword'),
+  refund: t('Remboursement', 'Refund'),
+  cancellation: t('Annulation', 'Cancellation'),
+  complaint: t('Réclamation', 'Complaint'),
+  personal_data: t('Données personnelles', 'Personal data'),
+  model: t('Avis du modèle', 'The model’s verdict'),
+  agent: t('Transmis par l’agent', 'Handed over by the agent'),
+  turn_failed: t('L’agent a échoué', 'The agent failed'),
+  incomplete: t('Réponse incomplète', 'Incomplete answer'),
+  review: t('À relire', 'To review'),
+  file_received: t('Pièce jointe', 'Attachment'),
+  too_fast: t('Trop de messages', 'Too many messages'),
+};
+
+export const badges = (ticket) => [badge(...STATUSES[ticket.status]), RISKS[ticket.risk] && badge(...RISKS[ticket.risk])];
+
+export function customerOf({ contact, meta, userId, channel, chatId }) {
+  const named = contact?.name || contact?.email || (typeof meta.name === 'string' && meta.name) || userId;
+  return named || (channel === 'widget' ? `${t('Visiteur', 'Visitor')} ${chatId.slice(0, 4)}` : chatId);
+}
