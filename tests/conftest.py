@@ -21,6 +21,10 @@ settings.register_profile("quick", derandomize=True, max_examples=200, deadline=
 settings.load_profile("quick")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--examples", type=int, default=6, help="Generated requests for each route and mode.")
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     report = yield

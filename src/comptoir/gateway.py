@@ -23,6 +23,8 @@ from comptoir.knowledge.assembly import open_knowledge
 from comptoir.knowledge.base import KnowledgeBase
 from comptoir.knowledge.tools import knowledge_tools
 from comptoir.models.offer import Models
+from comptoir.monitoring.meters import Meters
+from comptoir.monitoring.traces import Traces
 from comptoir.outbound import Outbound
 from comptoir.runtimes.claude.runtime import ClaudeRuntime
 from comptoir.runtimes.model.runtime import ModelRuntime
@@ -40,6 +42,7 @@ from comptoir.turns.ask import Ask
 from comptoir.turns.conversations import Conversations
 from comptoir.turns.engine import Engine
 from comptoir.turns.sessions import Sessions
+from comptoir.turns.witness import Witness
 from comptoir.vault import Vault
 from comptoir.workspace.tools import workspace_tools
 from comptoir.workspace.workspace import Workspace
@@ -68,6 +71,8 @@ class Gateway:
     courier: Courier
     desk: Desk
     workspace: Workspace
+    meters: Meters | None
+    traces: Traces | None
     chores: Tasks
     """Background work that ends with the gateway."""
 
@@ -88,6 +93,9 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
         database = Database.open(settings, home)
         stack.callback(database.close)
         vault = settings.vault(home)
+        meters = Meters() if settings.metrics else None
+        if traces := Traces.if_asked(home.node_id()):
+            stack.push_async_callback(asyncio.to_thread, traces.close)
         files, roster, secrets = Folder(home.files), Roster(settings, database), known_secrets(settings)
 
         servers = McpServers(settings, home)
@@ -98,7 +106,7 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
             open_knowledge(settings, home, database, set(ports.values()))
         )
         bots = BotApi(knowledge.outbound, settings.providers.telegram.base_url)
-        courier = Courier(database, jobs, vault, knowledge.outbound, bots, settings.limits)
+        courier = Courier(database, jobs, vault, knowledge.outbound, bots, settings.limits, meters)
         embedding = Embedding(database, jobs, knowledge.base.embedders)
         workspace = Workspace(
             settings, files, database, jobs, vault, knowledge.outbound, knowledge.searcher, courier
@@ -114,8 +122,10 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
         claude, model = ClaudeRuntime(settings, home), ModelRuntime(settings, home, models, knowledge.readers)
         await claude.open()
         stack.push_async_callback(claude.close)
-        engine = Engine([claude, model], database, secrets)
-        sessions = Sessions(database, files / "sessions", engine.runtimes, settings.sessions, home.node_id())
+        engine = Engine([claude, model], database, secrets, Witness(meters, traces))
+        sessions = Sessions(
+            database, Folder(home.sessions), engine.runtimes, settings.sessions, home.node_id()
+        )
         await sessions.open()
         await asyncio.to_thread((files / "passing").remove)
         answers = Answers(engine, roster, gate, settings.limits.turn_seconds)
@@ -143,6 +153,8 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
             courier=courier,
             desk=desk,
             workspace=workspace,
+            meters=meters,
+            traces=traces,
             chores=(chores := Tasks()),
         )
         stack.push_async_callback(jobs.close)

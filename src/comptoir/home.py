@@ -36,6 +36,14 @@ class Home:
         return self.path / "files"
 
     @property
+    def sessions(self) -> Path:
+        return self.files / "sessions"
+
+    @property
+    def secret_file(self) -> Path:
+        return self.path / "secret_key"
+
+    @property
     def models(self) -> Path:
         return self.path / "models"
 
@@ -60,7 +68,7 @@ class Home:
 
     def secret_key(self) -> str:
         """The one that stands when the settings give none."""
-        return self._generated("secret_key", 32)
+        return self._generated(self.secret_file.name, 32)
 
     @contextmanager
     def lock(self) -> Iterator[None]:

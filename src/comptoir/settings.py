@@ -200,6 +200,7 @@ class Settings(BaseSettings):
     trusted_proxies: list[Network] = []
     shutdown_grace_seconds: float = Field(30, ge=0)
     keepalive_seconds: float = Field(15, gt=0)
+    metrics: bool = True
     owner: OwnerDoor = OwnerDoor()
     api: ApiDoor = ApiDoor()
     widget: WidgetDoor = WidgetDoor()
@@ -223,8 +224,11 @@ class Settings(BaseSettings):
     def ports(self) -> set[int]:
         return {self.owner.port, self.api.port, self.widget.port}
 
+    def secret(self, home: Home) -> str:
+        return self.secret_key.get_secret_value() if self.secret_key else home.secret_key()
+
     def vault(self, home: Home) -> Vault:
-        return Vault(self.secret_key.get_secret_value() if self.secret_key else home.secret_key())
+        return Vault(self.secret(home))
 
     def secrets(self) -> list[str]:
         return list(_secrets(self.model_dump()))

@@ -25,7 +25,9 @@ def test_every_route_needs_a_key_its_scope_and_its_project(site):
 
         def call(secret=None, method=method, path=path, **headers):
             headers |= {"x-api-key": secret} if secret else {}
-            return anyone.request(method, re.sub(r"\{.*?\}", "x", path), headers=headers, json={})
+            # Some routes stream without end.
+            with anyone.stream(method, re.sub(r"\{.*?\}", "x", path), headers=headers, json={}) as response:
+                return response
 
         scopes = security[0]["key"]
         assert call().status_code == call("ck_live_wrong").status_code == 401, path

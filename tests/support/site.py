@@ -26,6 +26,8 @@ PROVIDERS = ("telegram", "scrape_creators", "upwork")
 LOGIN_TOKEN = "dummy-login-token"
 MODEL_KEY = "dummy-model-key"
 NO_CLI = "/nonexistent/claude"
+COMPTOIR_SERVE = (sys.executable, "-m", "comptoir", "serve")
+SEALED_SERVE = (sys.executable, str(ROOT / "tests/support/sealed.py"), "serve")
 # Making one takes 20 ms.
 _TLS = ssl.create_default_context()
 
@@ -153,10 +155,10 @@ class Site:
     def comptoir(self, *arguments, **options):
         return self.run(sys.executable, "-m", "comptoir", *arguments, **options)
 
-    def serve(self, *flags, env=None, wrapper=(), **settings):
+    def serve(self, *flags, env=None, wrapper=(), command=COMPTOIR_SERVE, **settings):
         """A variable set to None is left out."""
         merged = self.env | variables(settings) | (env or {})
-        command = [*wrapper, sys.executable, "-m", "comptoir", "serve", *flags]
+        command = [*wrapper, *command, *flags]
         server = Server(self, {name: value for name, value in merged.items() if value is not None}, command)
         self._servers.append(server)
         server.wait_until_open()

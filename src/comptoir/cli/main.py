@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from comptoir import __version__
-from comptoir.cli import agents, doctor, init, kb, keys, models, projects, remote, serve
+from comptoir.cli import agents, backup, doctor, init, kb, keys, models, projects, remote, serve
 from comptoir.errors import explain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -18,6 +18,8 @@ for command in (
     remote.health,
     projects.usage,
     projects.audit,
+    backup.backup,
+    backup.restore,
 ):
     app.command()(command)
 app.add_typer(agents.app, name="agents")

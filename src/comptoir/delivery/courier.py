@@ -16,6 +16,7 @@ from comptoir.access.caller import Caller
 from comptoir.delivery.bot_api import REFUSED, BotApi, parts
 from comptoir.delivery.deliveries import Delivery, deliveries, head, row_of
 from comptoir.errors import ComptoirError, Failed, Invalid, TooLarge
+from comptoir.monitoring.meters import Meters
 from comptoir.outbound import Outbound
 from comptoir.settings import Limits
 from comptoir.store.database import Database
@@ -49,7 +50,14 @@ def signature(secret: str, body: bytes) -> str:
 
 class Courier:
     def __init__(
-        self, database: Database, jobs: Jobs, vault: Vault, outbound: Outbound, bots: BotApi, limits: Limits
+        self,
+        database: Database,
+        jobs: Jobs,
+        vault: Vault,
+        outbound: Outbound,
+        bots: BotApi,
+        limits: Limits,
+        meters: Meters | None,
     ) -> None:
         self.on_end: list[Ended] = []
         """Called in the transaction that ends a delivery, with its row and whether it arrived."""
@@ -59,6 +67,7 @@ class Courier:
         self._outbound = outbound
         self._bots = bots
         self._limits = limits
+        self._meters = meters
         jobs.define(JOB, self._work, at_once=AT_ONCE)
 
     def webhook(
@@ -122,6 +131,10 @@ class Courier:
                 await self._send(row)
             except (Failed, Invalid, TooLarge) as error:
                 failure = error
+            if self._meters:
+                self._meters.attempts.labels(
+                    row.project, row.kind, "failed" if failure else "delivered"
+                ).inc()
             await self._database.write(self._record, row, failure)
 
     async def _send(self, row: Any) -> None:

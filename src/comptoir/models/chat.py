@@ -1,8 +1,8 @@
 """One model, called one step at a time. Each step is priced, and each failure named."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, cast
 
 from pydantic_ai import direct, exceptions, messages
 from pydantic_ai.models import ModelRequestParameters
@@ -39,6 +39,7 @@ class Request:
     """An estimate of its size."""
     reasoning: Literal["low", "medium", "high"] | None = None
     stream: bool = False
+    sampling: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Chat:
@@ -52,6 +53,7 @@ class Chat:
         self.calls_tools = config.tools
         self.follows_schemas = self._profile.get("supports_json_schema_output", False)
         self._local = config.provider == "local"
+        self._max_tokens = config.max_tokens
 
     def move(self, base_url: str) -> None:
         self._connection.client.base_url = base_url
@@ -63,11 +65,7 @@ class Chat:
         return attachment.kind == "pdf" and self._connection.takes_pdf
 
     async def step(self, request: Request, emit: events.Emit) -> messages.ModelResponse:
-        settings = ModelSettings(thinking=request.reasoning) if request.reasoning else None
-        if self._local:
-            # Left to think, a model on a CPU takes a minute over "Bonjour".
-            thinks = {"enable_thinking": bool(request.reasoning)}
-            settings = ModelSettings(extra_body={"chat_template_kwargs": thinks})
+        settings = self._settings(request)
         written: list[str] = []
         usage = RequestUsage()
         try:
@@ -104,6 +102,17 @@ class Chat:
 
     async def close(self) -> None:
         await self._connection.client.close()
+
+    def _settings(self, request: Request) -> ModelSettings | None:
+        settings = cast(ModelSettings, dict(request.sampling))
+        if self._max_tokens and "max_tokens" in settings:
+            settings["max_tokens"] = min(settings["max_tokens"], self._max_tokens)
+        if self._local:
+            # Left to think, a model on a CPU takes a minute over "Bonjour".
+            settings["extra_body"] = {"chat_template_kwargs": {"enable_thinking": bool(request.reasoning)}}
+        elif request.reasoning:
+            settings["thinking"] = request.reasoning
+        return settings or None
 
     async def _streamed(
         self, request: Request, settings: ModelSettings | None, emit: events.Emit, written: list[str]

@@ -36,6 +36,22 @@ class SessionPlace:
 
 
 @dataclass(frozen=True)
+class Sampling:
+    """A caller's wishes for each call to the model."""
+
+    max_tokens: int | None = None
+    temperature: float | None = None
+    top_p: float | None = None
+    presence_penalty: float | None = None
+    frequency_penalty: float | None = None
+    seed: int | None = None
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
 class Turn:
     caller: Caller
     agent: Agent
@@ -54,6 +70,7 @@ class Turn:
     verdicts: Verdicts = field(default_factory=Verdicts)
     model: str | None = None
     reasoning: Effort | None = None
+    sampling: Sampling = Sampling()
     streamed: bool = False
     schema: dict[str, Any] | None = None
     """Makes the answer JSON of this shape, with no tool call. Only a model can."""
@@ -82,6 +99,8 @@ class Runtime(Protocol):
         """What a caller should know before relying on this agent here."""
 
     def queue(self, turn: Turn) -> Queue: ...
+
+    def queues(self) -> list[Queue]: ...
 
     async def check(self, turn: Turn) -> None:
         """Raises if the turn cannot run, so that it is refused before it waits."""

@@ -4,7 +4,7 @@ import asyncio
 import sqlite3
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -45,14 +45,23 @@ def upsert(connection: sa.Connection, table: sa.Table) -> "sqlite.Insert":
     )
 
 
+def url_of(settings: Settings, home: Home) -> sa.URL:
+    if not settings.database_url:
+        return _file_url(home.database)
+    with suppress(sa.exc.ArgumentError, ValueError):
+        url = sa.make_url(settings.database_url.get_secret_value())
+        if url.drivername == "sqlite" and url.database:
+            return url
+    raise SetupError("The setting database_url should look like sqlite:////srv/comptoir.db.")
+
+
+def _file_url(file: Path) -> sa.URL:
+    return sa.URL.create("sqlite", database=str(file))
+
+
 class Database:
-    def __init__(self, url: sa.URL | str) -> None:
-        try:
-            self._engine = sa.create_engine(url, hide_parameters=True, pool_size=THREADS + 2)
-        except (sa.exc.ArgumentError, ImportError, TypeError, ValueError):
-            raise SetupError(
-                "The setting database_url should look like sqlite:////srv/comptoir.db."
-            ) from None
+    def __init__(self, url: sa.URL) -> None:
+        self._engine = sa.create_engine(url, hide_parameters=True, pool_size=THREADS + 2)
         self.is_sqlite = self._engine.dialect.name == "sqlite"
         self.news = News()
         if self.is_sqlite:
@@ -65,17 +74,22 @@ class Database:
     def open(cls, settings: Settings, home: Home) -> "Database":
         """Opens the store, creating or migrating it first."""
         home.create()
-        if settings.database_url:
-            database = cls(settings.database_url.get_secret_value())
-        else:
+        if not settings.database_url:
             home.database.touch(mode=0o600)
-            database = cls(sa.URL.create("sqlite", database=str(home.database)))
+        database = cls(url_of(settings, home))
         try:
-            database.transact(_migrate)
+            database.migrate()
         except ComptoirError:
             database.close()
             raise
         return database
+
+    @classmethod
+    def in_file(cls, file: Path) -> "Database":
+        return cls(_file_url(file))
+
+    def migrate(self) -> None:
+        self.transact(_migrate)
 
     async def read(
         self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs

@@ -8,7 +8,7 @@ from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent
 from comptoir.attachments import Attachment
 from comptoir.reply import Message
-from comptoir.runtimes.turn import Effort, Turn
+from comptoir.runtimes.turn import Effort, Sampling, Turn
 from comptoir.toolbox.gate import Gate
 from comptoir.toolbox.kit import Kit, Verdicts
 from comptoir.turns.engine import Engine
@@ -34,6 +34,7 @@ class Options:
     streamed: bool = False
     timeout_ms: float | None = None
     schema: dict[str, Any] | None = None
+    sampling: Sampling = field(default_factory=Sampling)
 
 
 class Conversations:
@@ -70,6 +71,7 @@ class Conversations:
             verdicts=verdicts,
             model=options.model,
             reasoning=options.reasoning,
+            sampling=options.sampling,
             streamed=options.streamed,
             schema=options.schema,
         )

@@ -20,6 +20,7 @@ from comptoir.tasks import Tasks
 from comptoir.text import clean, is_blank, redact
 from comptoir.toolbox.kit import spelled_out
 from comptoir.turns.run import Outcome, Run
+from comptoir.turns.witness import Witness
 
 Keep = Callable[[Run, Outcome], Awaitable[None]]
 
@@ -33,12 +34,15 @@ class Admission:
 
 
 class Engine:
-    def __init__(self, runtimes: Sequence[Runtime], database: Database, secrets: Sequence[str]) -> None:
+    def __init__(
+        self, runtimes: Sequence[Runtime], database: Database, secrets: Sequence[str], witness: Witness
+    ) -> None:
         """`auto` tries the runtimes in the order given."""
         self.runtimes = {runtime.name: runtime for runtime in runtimes}
         self.draining = False
         self._database = database
         self._secrets = secrets
+        self._witness = witness
         self._runs: set[Run] = set()
         self._tasks = Tasks()
 
@@ -99,6 +103,7 @@ class Engine:
         queued = began = time.monotonic()
         text, error = "", None
         run.interruptible = asyncio.current_task()
+        report = self._witness.watch(run)
         try:
             if run.stop_reason:
                 raise run.stop_reason
@@ -126,16 +131,7 @@ class Engine:
                 break
         self._runs.remove(run)
         run.end(outcome)
-        log.info(
-            "turn",
-            agent=run.turn.agent.id,
-            runtime=run.runtime,
-            session=run.turn.session and run.turn.session.id,
-            outcome=outcome.error.code if outcome.error else outcome.reply.status,
-            queued_ms=outcome.queued_ms,
-            duration_ms=outcome.duration_ms,
-            cost_usd=outcome.reply.cost_usd,
-        )
+        report(outcome)
 
     async def _count(self, run: Run, outcome: Outcome) -> None:
         reply = outcome.reply

@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
 
 from comptoir.errors import ComptoirError, Failed
@@ -27,6 +27,11 @@ class Outcome:
     queued_ms: int
     duration_ms: int
 
+    @property
+    def name(self) -> str:
+        """Its status, or its error's code."""
+        return self.error.code if self.error else self.reply.status
+
 
 class Run:
     def __init__(self, turn: Turn, runtime: str) -> None:
@@ -39,12 +44,20 @@ class Run:
         self.abandoned = False
         self.stop_reason: ComptoirError | None = None
         self.interruptible: asyncio.Task[None] | None = None
+        self.tap: Callable[[Event], None] | None = None
+        """Sees each event as it happens, where listeners get them in batches."""
         self._outcome: Outcome | None = None
         self._ended = asyncio.Event()
         self._listeners: set[asyncio.Event] = set()
 
+    @property
+    def ended(self) -> bool:
+        return self._ended.is_set()
+
     def emit(self, event: Event) -> None:
         self.events.append(event)
+        if self.tap:
+            self.tap(event)
         self._wake()
 
     def end(self, outcome: Outcome) -> None:

@@ -3,28 +3,29 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent
 from comptoir.reply import Status
-from comptoir.shapes import NotBlank, Omittable, SourceView, View
+from comptoir.shapes import NotBlank, Omittable, View
 from comptoir.text import MB
 from comptoir.toolbox.gate import Shelf
 from comptoir.toolbox.kit import granted
 from comptoir.turns.conversations import MAX_INPUT_CHARS
-from comptoir.turns.run import Outcome, Run
+from comptoir.turns.run import Run
 from comptoir.web.body import documented, read_body
 from comptoir.web.common import Ok, attend, error_response, gateway_of
 from comptoir.web.key_guard import count_turn, needs
 from comptoir.web.sse import STREAMS
-from comptoir.web.turn_shapes import Cancelled, PendingView, ToolCallView, TurnOptions
+from comptoir.web.turn_shapes import AgentTurnFacts, Cancelled, PendingView, ToolCallView, TurnOptions
 from comptoir.web.ui_messages import MAX_MESSAGES, Thread, UiMessage
 from comptoir.web.ui_stream import Facts, ui_stream
 
 MAX_BODY_BYTES = 16 * MB
 
 router = APIRouter(prefix="/api/v1/agents", tags=["agents"])
+Reader = Annotated[Caller, needs("agents:read")]
 Executor = Annotated[Caller, needs("agents:execute")]
 
 
@@ -61,24 +62,6 @@ class TurnBody(TurnOptions):
         return bool(self.trigger if self.stream is None else self.stream)
 
 
-class Tokens(BaseModel):
-    input_tokens: int
-    output_tokens: int
-
-
-class AgentTurnFacts(BaseModel):
-    """What a caller learns of a turn, whether it answered or failed."""
-
-    agent: str
-    runtime: str
-    model: str | None
-    cost_usd: float | None
-    credits: Omittable[int] = Field(None, description="Those that data providers charged, if any.")
-    usage: Tokens
-    sources: list[SourceView]
-    warning: Omittable[str] = None
-
-
 class AgentTurn(AgentTurnFacts):
     ok: Literal[True] = True
     status: Status
@@ -89,7 +72,7 @@ class AgentTurn(AgentTurnFacts):
 
 
 @router.get("")
-async def list_agents(request: Request, caller: Annotated[Caller, needs("agents:read")]) -> OfferedAgents:
+async def list_agents(request: Request, caller: Reader) -> OfferedAgents:
     gateway = gateway_of(request)
     shelf = await gateway.gate.shelf(caller, withheld_too=True)
     agents = [agent for agent, _ in (await gateway.roster.visible(caller)).values()]
@@ -129,12 +112,14 @@ async def run_turn(request: Request, agent: str, caller: Executor) -> AgentTurn 
     if body.streamed:
         return ui_stream(request, run, _metadata(run), continues=not turn.prompt, left=run.caller_left)
     outcome = await attend(request, run)
-    facts, reply = _facts(run, outcome), outcome.reply
+    reply = outcome.reply
     calls = list(map(ToolCallView.of, reply.calls.values()))
     if outcome.error:
-        return error_response(outcome.error, **facts.model_dump(), tool_calls=[c.model_dump() for c in calls])
-    return AgentTurn(
-        **dict(facts),
+        facts = AgentTurnFacts.of(run, outcome).model_dump()
+        return error_response(outcome.error, **facts, tool_calls=[call.model_dump() for call in calls])
+    return AgentTurn.of(
+        run,
+        outcome,
         status=reply.status,
         text=outcome.text,
         tool_calls=calls,
@@ -156,19 +141,5 @@ async def cancel_turn(request: Request, agent: str, chat: str, caller: Executor)
     return Cancelled(cancelled=run is not None and await run.cancel())
 
 
-def _facts(run: Run, outcome: Outcome) -> AgentTurnFacts:
-    reply = outcome.reply
-    return AgentTurnFacts(
-        agent=run.turn.agent.id,
-        runtime=run.runtime,
-        model=reply.model,
-        cost_usd=reply.cost_usd,
-        credits=reply.credits or None,
-        usage=Tokens(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens),
-        sources=list(map(SourceView.of, reply.sources)),
-        warning=reply.every_warning,
-    )
-
-
 def _metadata(run: Run) -> Facts:
-    return lambda outcome: _facts(run, outcome).model_dump()
+    return lambda outcome: AgentTurnFacts.of(run, outcome).model_dump()

@@ -8,10 +8,11 @@ from comptoir import __version__
 from comptoir.gateway import Gateway
 from comptoir.health import for_keys
 from comptoir.shapes import Omittable, View
-from comptoir.web import admin, agents, messages, tools
+from comptoir.web import admin, agents, mcp, messages, metrics, tools
 from comptoir.web.common import gateway_of
 from comptoir.web.door import Door, Envelope
 from comptoir.web.key_guard import KeyGuard
+from comptoir.web.openai import routes as openai
 
 _READABLE_HEADERS = [
     *("Retry-After", "X-Request-Id", "Idempotent-Replayed", "X-Vercel-AI-UI-Message-Stream"),
@@ -37,10 +38,13 @@ async def health(request: Request, response: Response) -> PublicHealth:
 def api_door(gateway: Gateway) -> ASGIApp:
     door = Door("Comptoir: the api door", gateway)
     # Routes are tried in order, so the busiest come first.
-    for routes in agents.router, messages.router, tools.router, router, *admin.ROUTERS:
+    for module in agents, messages, openai, tools, mcp, metrics:
+        door.include_router(module.router)
+    for routes in router, *admin.ROUTERS:
         door.include_router(routes)
+    door.state.mcp = mcp.McpEndpoint(gateway)
     door.add_middleware(KeyGuard, gateway)
-    door.add_middleware(Envelope, "api")
+    door.add_middleware(Envelope, "api", gateway)
     if origins := gateway.settings.api.cors_origins:
         # Outermost, so that a page can read a refusal too.
         allowed = [origin.rstrip("/") for origin in origins]

@@ -49,8 +49,11 @@ def gateway_of(request: Request) -> Gateway:
 
 def error_response(error: ComptoirError, **more: Any) -> JSONResponse:
     body = {"ok": False, "error": error.message, "code": error.code, **error.details, **more}
-    headers = {"Retry-After": str(error.retry_after)} if error.retry_after else {}
-    return JSONResponse(body, error.status, headers)
+    return JSONResponse(body, error.status, error_headers(error))
+
+
+def error_headers(error: ComptoirError) -> dict[str, str]:
+    return {"Retry-After": str(error.retry_after)} if error.retry_after else {}
 
 
 async def disconnection(receive: Receive) -> None:

@@ -11,15 +11,18 @@ from fastapi.exceptions import RequestValidationError
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
-from starlette.responses import Response
+from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from comptoir import __version__
 from comptoir.errors import ComptoirError, Invalid, NotFound, explain, internal
 from comptoir.gateway import Gateway
 from comptoir.logs import log
+from comptoir.monitoring.traces import mark_failed
 from comptoir.text import shorten
-from comptoir.web.common import ErrorView, error_response
+from comptoir.web.common import ErrorView, error_headers, error_response
+from comptoir.web.examples import with_examples
+from comptoir.web.openai import errors as openai
 
 _REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
 _ALWAYS = {b"x-content-type-options": b"nosniff"}
@@ -37,6 +40,9 @@ class Door(FastAPI):
             redoc_url=None,
             redirect_slashes=False,
             responses={"4XX": failure, "5XX": failure},
+            # Its spans would carry queries and exceptions' text. `Envelope` makes ours.
+            telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+            generate_unique_id_function=lambda route: route.name,
             exception_handlers={HTTPException: _no_route, RequestValidationError: _bad_parameter},
         )
         self.state.gateway = gateway
@@ -48,17 +54,34 @@ class Door(FastAPI):
             for operation in operations.values():
                 for content in operation.get("requestBody", {}).get("content", {}).values():
                     document["components"]["schemas"].update(content["schema"].pop("$defs", {}))
-        return document
+        return with_examples(document)
 
 
 class Envelope:
     """The outermost middleware. Inner code adds response headers with `set_header`."""
 
-    def __init__(self, app: ASGIApp, door: str) -> None:
+    def __init__(self, app: ASGIApp, door: str, gateway: Gateway) -> None:
         self._app = app
         self._door = door
+        self._meters = gateway.meters
+        self._traces = gateway.traces
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if self._traces is None:
+            await self._serve(scope, receive, send)
+            return
+        with self._traces.request(scope["method"], Headers(scope=scope)) as span:
+            status = await self._serve(scope, receive, send)
+            # The route's pattern: a path or a query may hold a customer's address, or a search.
+            route = getattr(scope.get("route"), "path", "")
+            span.update_name(f"{scope['method']} {route}".strip())
+            span.set_attributes(
+                {"http.route": route, "http.response.status_code": status or 0, "comptoir.door": self._door}
+            )
+            if status and status >= 500:
+                mark_failed(span, str(status))
+
+    async def _serve(self, scope: Scope, receive: Receive, send: Send) -> int | None:
         given = Headers(scope=scope).get("x-request-id", "")
         request_id = given if _REQUEST_ID.fullmatch(given) else secrets.token_hex(8)
         structlog.contextvars.bind_contextvars(request_id=request_id)
@@ -82,10 +105,19 @@ class Envelope:
             if (error := explain(failure)) is None:
                 log.error("request crashed", exc_info=failure)
             if status is None:
-                await error_response(error or internal())(scope, receive, sending)
+                await _refusal(scope, error or internal())(scope, receive, sending)
         elapsed = round((time.monotonic() - began) * 1000)
         path = shorten(scope["path"], 200)
         log.info("request", door=self._door, method=scope["method"], path=path, status=status, ms=elapsed)
+        if self._meters:
+            self._meters.requests.labels(self._door, status or "none").inc()
+        return status
+
+
+def _refusal(scope: Scope, error: ComptoirError) -> Response:
+    if scope["path"].startswith(openai.PREFIX):
+        return JSONResponse(openai.error_body(error), error.status, error_headers(error))
+    return error_response(error)
 
 
 def set_header(scope: Scope, name: str, value: object) -> None:
@@ -98,7 +130,7 @@ async def _no_route(request: Request, failure: Exception) -> Response:
     error: ComptoirError = NotFound("not_found", f"This door has no route {route}. See /openapi.json.")
     if failure.status_code == 405:
         error = Invalid("method_not_allowed", f"{route} is not allowed. See /openapi.json.")
-    response = error_response(error)
+    response = _refusal(request.scope, error)
     response.status_code = failure.status_code
     response.headers.update(failure.headers or {})
     return response
@@ -107,4 +139,4 @@ async def _no_route(request: Request, failure: Exception) -> Response:
 async def _bad_parameter(request: Request, failure: Exception) -> Response:
     assert isinstance(failure, RequestValidationError)
     problems = "; ".join(f"{problem['loc'][-1]}: {problem['msg']}" for problem in failure.errors()[:3])
-    return error_response(Invalid("invalid_request", f"Invalid request: {problems}."))
+    return _refusal(request.scope, Invalid("invalid_request", f"Invalid request: {problems}."))

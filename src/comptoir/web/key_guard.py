@@ -19,7 +19,7 @@ from comptoir.web.common import gateway_of
 from comptoir.web.door import set_header
 
 PROJECT_HEADER = "x-cradle-project"
-OPEN_PATHS = {"/", "/api/v1/health", "/openapi.json"}
+OPEN_PATHS = {"/api/v1/health", "/openapi.json"}
 
 
 class KeyGuard:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from urllib.parse import quote
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
-from pydantic import AfterValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from comptoir.access import policy, usage
 from comptoir.access.caller import Caller
@@ -58,10 +58,6 @@ Wait = Annotated[int, Query(ge=0, le=MAX_WAIT_MS, description="How long to wait 
 
 
 class NewMessage(Body):
-    model_config = ConfigDict(
-        json_schema_extra={"examples": [{"text": "Quelle est la garantie ?", "chatId": "c-42"}]}
-    )
-
     text: Annotated[str, Field(min_length=1, max_length=MAX_TEXT_CHARS), NotBlank]
     chat_id: ChatId | None = None
     user_id: Annotated[str, Field(max_length=256)] | None = None

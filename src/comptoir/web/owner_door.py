@@ -16,5 +16,5 @@ def owner_door(gateway: Gateway) -> ASGIApp:
     for routes in tools.router, *admin.ROUTERS:
         door.include_router(routes, prefix=CONSOLE, include_in_schema=False)
     door.add_middleware(OwnerGuard, gateway)
-    door.add_middleware(Envelope, "owner")
+    door.add_middleware(Envelope, "owner", gateway)
     return door

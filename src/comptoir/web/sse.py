@@ -12,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 from comptoir.web.common import disconnection
 
 KEEP_ALIVE = b": keep-alive\n\n"
+DONE = b"data: [DONE]\n\n"
 STREAMS: dict[int | str, dict[str, Any]] = {200: {"content": {"text/event-stream": {}}}}
 """The `responses` of a route that can answer with an EventStream."""
 

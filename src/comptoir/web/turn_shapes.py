@@ -7,9 +7,10 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from comptoir.reply import ToolCall, ToolState
 from comptoir.runtimes.turn import Effort
-from comptoir.shapes import Body, Omittable
+from comptoir.shapes import Body, Omittable, SourceView
 from comptoir.text import shorten
 from comptoir.turns.conversations import Options
+from comptoir.turns.run import Outcome, Run
 from comptoir.web.common import Ok
 
 MAX_SCHEMA_CHARS = 50_000
@@ -73,6 +74,39 @@ class PendingView(BaseModel):
     def of(cls, call: ToolCall) -> Self:
         kind: Literal["input", "approval"] = "approval" if call.approval_id else "input"
         return cls(kind=kind, tool=call.tool, input=call.input, approval_id=call.approval_id)
+
+
+class Tokens(BaseModel):
+    input_tokens: int
+    output_tokens: int
+
+
+class AgentTurnFacts(BaseModel):
+    """What a key's holder learns of a turn, whether it answered or failed."""
+
+    agent: str
+    runtime: str
+    model: str | None
+    cost_usd: float | None
+    credits: Omittable[int] = Field(None, description="Those that data providers charged, if any.")
+    usage: Tokens
+    sources: list[SourceView]
+    warning: Omittable[str] = None
+
+    @classmethod
+    def of(cls, run: Run, outcome: Outcome, **more: Any) -> Self:
+        reply = outcome.reply
+        return cls(
+            agent=run.turn.agent.id,
+            runtime=run.runtime,
+            model=reply.model,
+            cost_usd=reply.cost_usd,
+            credits=reply.credits or None,
+            usage=Tokens(input_tokens=reply.input_tokens, output_tokens=reply.output_tokens),
+            sources=list(map(SourceView.of, reply.sources)),
+            warning=reply.every_warning,
+            **more,
+        )
 
 
 class Cancelled(Ok):

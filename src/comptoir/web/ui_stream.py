@@ -10,7 +10,8 @@ from comptoir.reply import merge_deltas
 from comptoir.text import clean, clean_json
 from comptoir.turns.run import Outcome, Run
 from comptoir.web.common import gateway_of
-from comptoir.web.sse import KEEP_ALIVE, EventStream, frames
+from comptoir.web.sse import DONE, KEEP_ALIVE, EventStream, frames
+from comptoir.web.turn_shapes import PendingView
 from comptoir.web.ui_messages import Json, ui_part
 
 Facts = Callable[[Outcome], Json]
@@ -110,11 +111,11 @@ async def _chunks(run: Run, facts: Facts, continues: bool, patience: float) -> A
     else:
         reply = outcome.reply
         reason = "tool-calls" if reply.pending else "length" if reply.truncated else "stop"
-        ending = [
-            {
-                "type": "finish",
-                "finishReason": reason,
-                "messageMetadata": facts(outcome) | {"status": reply.status},
-            }
-        ]
-    yield frames([*encoder.close(), *ending]) + b"data: [DONE]\n\n"
+        metadata = facts(outcome) | {"status": reply.status}
+        if reply.pending:
+            metadata["pending"] = list(map(PendingView.of, reply.pending))
+        if reply.pending or turn.schema:
+            # Here the answer is not simply what was streamed.
+            metadata["text"] = outcome.text
+        ending = [{"type": "finish", "finishReason": reason, "messageMetadata": metadata}]
+    yield frames([*encoder.close(), *ending]) + DONE

@@ -133,7 +133,7 @@ async def contact(request: Request, chat: OwnChat) -> Ok:
 def widget_door(gateway: Gateway) -> ASGIApp:
     door = Door("Comptoir: the widget door", gateway, openapi=False)
     door.include_router(router)
-    door.add_middleware(Envelope, "widget")
+    door.add_middleware(Envelope, "widget", gateway)
     # Any page may read a refusal. Each route checks the origin against its project's list, and no cookie is used.
     door.add_middleware(CORSMiddleware, ["*"], ["GET", "POST"], ["authorization"], max_age=7200)
     return door

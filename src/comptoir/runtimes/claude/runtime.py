@@ -71,7 +71,13 @@ class ClaudeRuntime:
     def queue(self, turn: Turn) -> Queue:
         return self._queue
 
+    def queues(self) -> list[Queue]:
+        return [self._queue]
+
     async def check(self, turn: Turn) -> None:
+        if turn.sampling.max_tokens:
+            message = "max_tokens and max_completion_tokens need a model; this turn is on the CLI."
+            raise Invalid("unsupported_parameter", message, param="max_tokens")
         if turn.schema:
             raise Invalid("invalid_request", "A JSON schema needs a model; this turn is on the CLI.")
         launch = await self._plan(turn, persistent=turn.session is not None)
@@ -84,6 +90,8 @@ class ClaudeRuntime:
 
     async def run(self, turn: Turn, emit: events.Emit) -> str:
         launch = await self._plan(turn, persistent=turn.session is not None)
+        if ignored := turn.sampling.given:
+            emit(events.Warned(f"The CLI has no setting for {', '.join(ignored)}."))
         if not turn.session and (shorter := fitted(turn)) is not turn:
             turn = shorter
             emit(events.ContextLost(HISTORY_CUT))

@@ -43,7 +43,9 @@ async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, m
         context = Context(chat, turn, reserved)
 
     def request() -> Request:
-        return Request(context.messages(), parameters, context.tokens, turn.reasoning, turn.streamed)
+        return Request(
+            context.messages(), parameters, context.tokens, turn.reasoning, turn.streamed, turn.sampling.given
+        )
 
     used_ids = {call.id for message in turn.history for call in message.calls}
     result_chars = min(MAX_RESULT_CHARS, chat.window * BYTES_PER_TOKEN // 4)

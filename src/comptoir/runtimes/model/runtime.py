@@ -53,6 +53,9 @@ class ModelRuntime:
     def queue(self, turn: Turn) -> Queue:
         return self._local[name] if self._models.local(name := self._choose(turn)) else self._remote
 
+    def queues(self) -> list[Queue]:
+        return [self._remote, *self._local.values()]
+
     async def check(self, turn: Turn) -> None:
         chat = await self._models.describe(self._choose(turn))
         if turn.caller.has_budget and not chat.tariff.known:

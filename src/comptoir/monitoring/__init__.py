@@ -1,0 +1,1 @@
+"""What an installation tells its operator: counts for Prometheus, and traces."""

@@ -1,0 +1,70 @@
+import json
+import shutil
+import subprocess
+
+import httpx2
+from playwright.sync_api import expect
+
+from support.manual import Page
+from support.provider import Call, Refusal
+from support.site import NO_CLI, ROOT, eventually, free_port
+
+
+def test_the_team_s_agents_answer(site, provider):
+    page = Page(site, "examples/team/README.md")
+    page.serve(page.blocks[0])
+    with page.shell(*page.blocks[1:]) as printed:
+        assert "maintainer" in printed()
+        assert "Bonjour." in printed()
+    assert "ready to send" in provider.last.system
+
+
+def test_the_support_desk_answers_from_public_documents_and_hands_over(site, provider):
+    def reply(request):
+        verdict = {"language": "fr", "intent": "question", "risk": "low"}
+        return [
+            json.dumps(verdict) if "response_format" in request.body else "4 jours ouvrés en Belgique [1]."
+        ]
+
+    provider.fallback = reply
+    page = Page(site, "examples/support-desk/README.md", claude__path=NO_CLI, models={"main": site.model()})
+    page.serve(page.blocks[0])
+    with page.shell(*page.blocks[1:]) as printed:
+        eventually(lambda: "client-1 <-" in printed() and "client-2 <- system" in printed())
+        assert "client-1 <- agent: 4 jours ouvrés en Belgique. [livraison" in printed()
+        assert (
+            httpx2.post(f"http://127.0.0.1:{page.ports['8099']}", json={}, trust_env=False).status_code == 401
+        )
+    assert not any("remise" in request.text for request in provider.requests)
+
+
+def test_the_use_chat_page_streams_approves_and_shows_a_failure(site, provider, program, tabs):
+    server = site.serve(claude__path=NO_CLI, models={"main": site.model()})
+    folder = shutil.copytree(
+        ROOT / "examples/use-chat", site.folder / "app", ignore=shutil.ignore_patterns("node_*")
+    )
+    wanted, installed = (json.loads((f / "package.json").read_text()) for f in (folder, ROOT / "tests/node"))
+    assert wanted["dependencies"].items() <= installed["dependencies"].items()
+    (folder / "node_modules").symlink_to(ROOT / "tests/node/node_modules")
+    env = {
+        "COMPTOIR_API_KEY": server.admin.secret,
+        "COMPTOIR_API_URL": server.urls["api"],
+        "PORT": str(free_port()),
+    }
+    provider.reply(Call("kb_add_note", {"title": "Fruit", "text": "abricot"})).reply("C'est noté.")
+    provider.reply(Refusal(500, "panne"))
+    with subprocess.Popen(
+        [program("node"), "server.js"], cwd=folder, env=env, stdout=subprocess.PIPE, text=True
+    ) as app:
+        try:
+            page = tabs.open(app.stdout.readline().strip())
+            page.get_by_label("Message").fill("Note abricot")
+            page.get_by_role("button", name="Envoyer").click()
+            page.get_by_role("button", name="Approuver").click()
+            expect(page.get_by_text("C'est noté.")).to_be_visible()
+            assert server.admin.hits("abricot")
+            page.get_by_label("Message").fill("Encore")
+            page.get_by_role("button", name="Envoyer").click()
+            expect(page.get_by_role("alert")).to_contain_text("panne")
+        finally:
+            app.terminate()
