@@ -22,8 +22,7 @@ def main() -> None:
         tally = Traffic(site.provider, web, servers[0].admin.secret, [servers[0].urls["api"]], 500).run(
             [kill] * 10
         )
-        for name, count in vars(tally).items():
-            report(name.replace("_", " ").capitalize(), count, most=None if name == "accepted" else 0)
+        tally.report(report)
 
 
 if __name__ == "__main__":

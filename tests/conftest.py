@@ -13,6 +13,7 @@ from hypothesis import settings
 pytest.register_assert_rewrite("support")
 
 from support.browser import Tabs, chromium  # noqa: E402
+from support.postgres import Postgres  # noqa: E402
 from support.provider import Provider  # noqa: E402
 from support.site import ROOT, Site, real_hub  # noqa: E402
 from support.web import Web  # noqa: E402
@@ -22,6 +23,7 @@ settings.load_profile("quick")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--postgres", action="store_true", help="Put each test's store on Postgres.")
     parser.addoption("--examples", type=int, default=6, help="Generated requests for each route and mode.")
 
 
@@ -31,6 +33,20 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"A skip is a failure in CI. {report.longrepr[-1]}"
     return report
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if not Postgres.programs():
+        pytest.skip("Postgres is not installed")
+    with closing(Postgres()) as cluster:
+        yield cluster
+
+
+@pytest.fixture(scope="session", autouse=True)
+def store(request):
+    if request.config.getoption("postgres"):
+        Site.postgres = request.getfixturevalue("postgres")
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import asyncio
 import shutil
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -17,7 +18,8 @@ from comptoir.home import Home
 from comptoir.models.offer import Models
 from comptoir.runtimes.claude.status import CliMonitor
 from comptoir.settings import Settings, load
-from comptoir.store.database import Database
+from comptoir.store import nodes
+from comptoir.store.opening import open_database
 from comptoir.text import MB, redact
 from comptoir.toolbox.mcp_servers import McpServers
 
@@ -53,7 +55,13 @@ def checkup(repo: Path | None) -> list[Finding]:
 
 def _store(settings: Settings, home: Home) -> Finding:
     try:
-        Database.open(settings, home).close()
+        with closing(open_database(settings, home)) as database:
+            nodes.agreed(database, settings.vault(home))
+            shared = (
+                f"Postgres, with {len(database.fetch(nodes.alive))} node(s) running; "
+                if database.shared
+                else ""
+            )
         if (free := shutil.disk_usage(home.path).free) < MIN_FREE_BYTES:
             raise DiskFull
     except ComptoirError as error:
@@ -62,7 +70,7 @@ def _store(settings: Settings, home: Home) -> Finding:
         return Finding(
             "FAIL", "store", f"Cannot write in {home.path}: {error.strerror}. Check COMPTOIR_HOME."
         )
-    return Finding("ok", "store", f"{home.path}, with {free // MB:,} MB free")
+    return Finding("ok", "store", f"{shared}{home.path}, with {free // MB:,} MB free")
 
 
 def _agents(settings: Settings, home: Home) -> Iterator[Finding]:

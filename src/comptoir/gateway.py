@@ -4,8 +4,9 @@ import asyncio
 import os
 import re
 from collections.abc import AsyncIterator, Mapping
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from comptoir.access.caller import OWNER
 from comptoir.access.rates import Rates
@@ -31,9 +32,13 @@ from comptoir.runtimes.model.runtime import ModelRuntime
 from comptoir.runtimes.turn import Turn
 from comptoir.search.embedding import Embedding
 from comptoir.settings import Door, Settings
+from comptoir.store import nodes
 from comptoir.store.database import Database
 from comptoir.store.files import Folder
 from comptoir.store.jobs import Jobs
+from comptoir.store.opening import open_database
+from comptoir.store.postgres import PostgresDatabase
+from comptoir.succession import Succession
 from comptoir.tasks import Tasks
 from comptoir.toolbox.gate import Gate
 from comptoir.toolbox.kit import Kit
@@ -47,6 +52,9 @@ from comptoir.vault import Vault
 from comptoir.workspace.tools import workspace_tools
 from comptoir.workspace.workspace import Workspace
 
+if TYPE_CHECKING:
+    from comptoir.store.presence import Presence
+
 
 @dataclass(frozen=True)
 class Gateway:
@@ -56,6 +64,8 @@ class Gateway:
     urls: Mapping[str, str]
     """Each door's address, as others reach it."""
     database: Database
+    presence: "Presence | None"
+    """On a shared database."""
     rates: Rates
     roster: Roster
     models: Models
@@ -90,18 +100,18 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
     async with AsyncExitStack() as stack:
         home.create()
         stack.enter_context(home.lock())
-        database = Database.open(settings, home)
-        stack.callback(database.close)
-        vault = settings.vault(home)
+        node = home.node_id()
+        database = stack.enter_context(closing(open_database(settings, home, node)))
+        vault = nodes.agreed(database, settings.vault(home))
+        presence, rates = await _join(database, node, stack), _rates(settings, vault, stack)
         meters = Meters() if settings.metrics else None
-        if traces := Traces.if_asked(home.node_id()):
+        if traces := Traces.if_asked(node):
             stack.push_async_callback(asyncio.to_thread, traces.close)
         files, roster, secrets = Folder(home.files), Roster(settings, database), known_secrets(settings)
-
         servers = McpServers(settings, home)
         await servers.open()
         stack.push_async_callback(servers.close)
-        jobs = Jobs(database, home.node_id())
+        jobs = Jobs(database, node)
         knowledge = await stack.enter_async_context(
             open_knowledge(settings, home, database, set(ports.values()))
         )
@@ -116,29 +126,27 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
             database, [*knowledge_tools(knowledge.base), *workspace_tools(workspace)], servers, secrets
         )
         stack.push_async_callback(gate.close)
-
         models = Models(settings, home)
         stack.push_async_callback(models.close)
         claude, model = ClaudeRuntime(settings, home), ModelRuntime(settings, home, models, knowledge.readers)
         await claude.open()
         stack.push_async_callback(claude.close)
         engine = Engine([claude, model], database, secrets, Witness(meters, traces))
-        sessions = Sessions(
-            database, Folder(home.sessions), engine.runtimes, settings.sessions, home.node_id()
-        )
-        await sessions.open()
+        sessions = Sessions(database, home, engine.runtimes, settings)
+        await (succession := Succession(database, jobs, node)).open()
+        await sessions.evict()
         await asyncio.to_thread((files / "passing").remove)
         answers = Answers(engine, roster, gate, settings.limits.turn_seconds)
-        desk = Desk(database, jobs, Outbox(courier, vault, urls["owner"]), answers, settings.limits)
+        desk = Desk(database, jobs, Outbox(courier, vault, urls["owner"]), answers, settings.limits, node)
         telegram = TelegramChannel(database, jobs, vault, bots, desk)
-
         gateway = Gateway(
             settings=settings,
             home=home,
             vault=vault,
             urls=urls,
             database=database,
-            rates=Rates(),
+            presence=presence,
+            rates=rates,
             roster=roster,
             models=models,
             jobs=jobs,
@@ -160,13 +168,35 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
         stack.push_async_callback(jobs.close)
         await jobs.open()
         stack.push_async_callback(chores.cancel)
-        for part in embedding, courier, Upkeep(database, jobs, desk.outbox), telegram, workspace.watch:
+        upkeep = Upkeep(database, jobs, desk.outbox)
+        for part in succession, sessions, embedding, courier, upkeep, telegram, workspace.watch:
             chores.start(part.keep_up())
         chores.start(_warm_up_cli(gateway))
         # A key variable alone may be there for another program, and the SDKs take 70 MB.
         if settings.models or settings.default_model:
             chores.start(model.warm_up())
         yield gateway
+
+
+async def _join(database: Database, node: str, stack: AsyncExitStack) -> "Presence | None":
+    if not isinstance(database, PostgresDatabase):
+        return None
+    from comptoir.store.presence import Presence
+
+    presence = Presence(database, node)
+    await asyncio.to_thread(presence.join)
+    stack.push_async_callback(asyncio.to_thread, presence.leave)
+    return presence
+
+
+def _rates(settings: Settings, vault: Vault, stack: AsyncExitStack) -> Rates:
+    if settings.limits.redis_url is None:
+        return Rates()
+    from comptoir.access.shared_rates import SharedRates
+
+    rates = SharedRates(settings.limits.redis_url.get_secret_value(), vault.sign("rates"))
+    stack.push_async_callback(rates.close)
+    return rates
 
 
 async def _warm_up_cli(gateway: Gateway) -> None:

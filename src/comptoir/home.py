@@ -40,6 +40,11 @@ class Home:
         return self.files / "sessions"
 
     @property
+    def session_copies(self) -> Path:
+        """Apart from `sessions`, which may still hold the files of a SQLite store that was not moved."""
+        return self.files / "copies"
+
+    @property
     def secret_file(self) -> Path:
         return self.path / "secret_key"
 

@@ -18,13 +18,14 @@ from comptoir.home import Home
 from comptoir.settings import Door, Settings
 from comptoir.tasks import within
 from comptoir.web.api_door import api_door
+from comptoir.web.live_turns import LiveTurns
 from comptoir.web.owner_door import owner_door
 from comptoir.web.owner_guard import is_loopback
 from comptoir.web.widget_door import widget_door
 
 Announce = Callable[[Gateway, dict[str, str]], Awaitable[None]]
 
-_APPS: dict[str, Callable[[Gateway], ASGIApp]] = {"owner": owner_door, "api": api_door, "widget": widget_door}
+_APPS = {"owner": owner_door, "api": api_door, "widget": widget_door}
 FLUSH_SECONDS = 3
 
 
@@ -71,7 +72,7 @@ async def serve(settings: Settings, home: Home, announce: Announce) -> None:
         sockets = {name: stack.enter_context(listen(name, door)) for name, door in doors(settings).items()}
         ports = {name: listener.getsockname()[1] for name, listener in sockets.items()}
         async with open_gateway(settings, home, ports) as gateway:
-            servers = {name: _Server(_APPS[name](gateway), settings) for name in sockets}
+            servers = {name: _Server(app, settings) for name, app in _apps(gateway).items()}
             serving = [asyncio.create_task(servers[name].serve([sockets[name]])) for name in sockets]
             try:
                 await announce(
@@ -88,6 +89,13 @@ async def serve(settings: Settings, home: Home, announce: Announce) -> None:
                 for server in servers.values():
                     server.should_exit = True
                 await asyncio.wait(serving)
+
+
+def _apps(gateway: Gateway) -> dict[str, ASGIApp]:
+    apps, live_turns = {name: build(gateway) for name, build in _APPS.items()}, LiveTurns(gateway)
+    for app in apps.values():
+        app.state.live_turns = live_turns
+    return dict(apps)
 
 
 class _Server(uvicorn.Server):

@@ -143,6 +143,7 @@ class McpServer(Section):
 class Limits(Section):
     turns_per_minute: int = Field(10, ge=1)
     requests_per_minute: int = Field(120, ge=1)
+    redis_url: SecretStr | None = None
     model_concurrency: int = Field(64, ge=1)
     model_queue: int = Field(256, ge=0)
     message_backlog: int = Field(10_000, ge=1)

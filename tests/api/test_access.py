@@ -46,9 +46,7 @@ def test_a_key_is_shown_once_and_stored_hashed(server):
         made["key"]
         not in server.admin.get("/admin/keys").text + server.admin.get("/admin/audit").text + server.log
     )
-    assert all(
-        made["key"].encode() not in file.read_bytes() for file in server.site.home.glob("comptoir.db*")
-    )
+    assert not server.site.stores(made["key"])
 
 
 def test_revocation_and_expiry_count_at_once(server):

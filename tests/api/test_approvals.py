@@ -1,6 +1,4 @@
 import copy
-import sqlite3
-from contextlib import closing
 
 import pytest
 
@@ -114,8 +112,7 @@ def test_a_forged_altered_or_foreign_approval_runs_nothing(server, key, proposal
 
 
 def test_a_proposal_expires_and_the_chat_goes_on(server, key, proposal):
-    with closing(sqlite3.connect(server.site.home / "comptoir.db")) as store, store:
-        store.execute("UPDATE approvals SET changed_at = changed_at - 86400")
+    server.site.sql("UPDATE approvals SET changed_at = changed_at - 86400")
     refusal(key.turn(messages=answered(proposal)), 409, "approval_expired")
     ok(key.turn("Tant pis", messages=answered(proposal)))
     assert server.site.shop_log() == []

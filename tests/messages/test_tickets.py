@@ -93,9 +93,7 @@ def test_operators_are_told_then_reminded_and_then_the_agent_has_the_ticket_back
 
 
 def test_an_erased_or_expired_chat_leaves_no_text_on_disk(desk, server, web):
-    def on_disk(text):
-        return any(text.encode() in file.read_bytes() for file in server.site.home.glob("comptoir.db*"))
-
+    on_disk = server.site.stores
     desk.say("zorglub-4471", webhookUrl=web.serve("/hook"), meta={"note": "zorglub-4471"})
     id = ok(desk.say("gargamel-9902", "other"))["ticketId"]
     eventually(lambda: ok(desk.get("/admin/deliveries", status="delivered"))["deliveries"])
@@ -119,8 +117,6 @@ def test_a_policy_changes_only_where_it_is_given_and_never_shows_a_secret(desk, 
         project["hasWebhookSecret"]
         and "very-secret-value" not in response.text + desk.get("/admin/audit").text
     )
-    assert not any(
-        b"very-secret-value" in file.read_bytes() for file in server.site.home.glob("comptoir.db*")
-    )
+    assert not server.site.stores("very-secret-value")
     assert "triage" in refusal(desk.policy(triage="luck"), 400, "invalid_request")
     assert ok(desk.post("/projects", {"id": "made", "language": "en"}))["project"]["language"] == "en"

@@ -82,7 +82,7 @@ def test_a_delivery_that_never_arrives_is_left_for_the_drain_and_can_be_retried(
     eventually(lambda: ok(admin.get("/admin/deliveries", status="delivered"))["deliveries"])
     refusal(admin.post("/admin/deliveries/nope/retry"), 404, "unknown_delivery")
 
-    assert not any(admin.secret.encode() in file.read_bytes() for file in site.home.glob("comptoir.db*"))
+    assert not site.stores(admin.secret)
     assert site.sql("SELECT count(callback) FROM chats") == [(1,)]
     ok(admin.post(f"/admin/tickets/{id}/close"))
     assert site.sql("SELECT count(callback) FROM chats") == [(0,)]

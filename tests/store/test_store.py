@@ -1,7 +1,3 @@
-import sqlite3
-from contextlib import closing
-
-import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
@@ -13,15 +9,13 @@ from support.site import refusal
 
 def test_the_migrations_build_the_tables_that_the_code_declares(site):
     site.comptoir("init")
-    engine = sa.create_engine(f"sqlite:///{site.home}/comptoir.db", poolclass=sa.NullPool)
-    with engine.connect() as connection:
+    with site.engine().connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), metadata) == []
 
 
 def test_a_store_from_a_newer_version_is_refused(site):
     site.comptoir("init")
-    with closing(sqlite3.connect(site.home / "comptoir.db")) as database, database:
-        database.execute("UPDATE alembic_version SET version_num = '999'")
+    site.sql("UPDATE alembic_version SET version_num = '999'")
     assert "newer Comptoir" in site.comptoir("serve").stderr
 
 

@@ -21,6 +21,16 @@ class Tally:
     lost: int = 0
     doubled: int = 0
     out_of_order: int = 0
+    by_agent: int = 0
+    """The others got a notice, after a failed turn had handed their chat to people."""
+
+    def report(self, line):
+        for name, count in vars(self).items():
+            line(
+                name.replace("_", " ").capitalize(),
+                count,
+                most=None if name in {"accepted", "by_agent"} else 0,
+            )
 
 
 class Traffic:
@@ -90,13 +100,14 @@ class Traffic:
                 self._call("POST", f"/admin/tickets/{accepted['ticketId']}/release")
 
     def _tally(self):
-        lost = doubled = disordered = 0
+        lost = doubled = disordered = by_agent = 0
         # A delivery may arrive twice, under one id.
         delivered = {
             visit.json["deliveryId"]: visit.json for visit in list(self._web.visits["/faults"])
         }.values()
         for chat, accepted in self._accepted.items():
             views = [self._call("GET", f"/messages/c{chat}?after=0")["replies"]]
+            by_agent += sum(reply["author"] == "agent" for reply in views[0])
             if chat % 2:
                 views.append(
                     [r for body in delivered if body["chatId"] == f"c{chat}" for r in body["replies"]]
@@ -109,4 +120,4 @@ class Traffic:
                 assert all(
                     r["author"] == "system" or r["text"] == dict(accepted)[r["replyTo"]] for r in replies
                 )
-        return Tally(sum(map(len, self._accepted.values())), lost, doubled, disordered)
+        return Tally(sum(map(len, self._accepted.values())), lost, doubled, disordered, by_agent)

@@ -6,18 +6,17 @@ import os
 import re
 import signal
 import socket
-import sqlite3
 import ssl
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from functools import cached_property
 from pathlib import Path
 
 import httpx2
 import psutil
+import sqlalchemy as sa
 
 ROOT = Path(__file__).parents[2]
 REAL_CLI = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
@@ -69,7 +68,11 @@ def real_hub():
 
 
 class Site:
-    def __init__(self, folder, provider):
+    postgres = None
+    """A cluster, in which each site then has a database."""
+
+    def __init__(self, folder, provider, beside=None):
+        """With `beside`, it is another node of that site's installation."""
         self.folder, self.provider = folder, provider
         self.repo, self.home, self.tmp = folder / "repo", folder / "data", folder / "tmp"
         self.claude_config = folder / "user" / ".claude"
@@ -91,6 +94,16 @@ class Site:
             **variables({f"{door}__port": 0 for door in DOORS}),
         }
         self._servers = []
+        self.database_url = None
+        if beside:
+            self.use(beside.database_url, secret_key=beside.env["COMPTOIR_SECRET_KEY"])
+        elif self.postgres:
+            self.use(self.postgres.database())
+
+    def use(self, database_url, **settings):
+        self.database_url = database_url
+        self.env |= variables({"database_url": database_url, **settings})
+        return self
 
     def model(self, **changes):
         """The settings of a model on the mock. A step costs $0.002."""
@@ -109,11 +122,30 @@ class Site:
         }
         return reach | {"models": {"main": self.model()}}
 
-    jobs_table = "workflow_status"
+    @property
+    def jobs_table(self):
+        return "dbos.workflow_status" if self.database_url else "workflow_status"
+
+    def engine(self):
+        url = (self.database_url or f"sqlite:///{self.home}/comptoir.db").replace("ql:", "ql+psycopg:")
+        return sa.create_engine(url, poolclass=sa.NullPool)
 
     def sql(self, statement):
-        with closing(sqlite3.connect(self.home / "comptoir.db", timeout=10)) as connection, connection:
-            return connection.execute(statement).fetchall()
+        with self.engine().begin() as connection:
+            result = connection.execute(sa.text(statement))
+            return [tuple(row) for row in result] if result.returns_rows else []
+
+    def stores(self, text):
+        """Whether it is anywhere in SQLite's files, or in any row on Postgres."""
+        if not self.database_url:
+            return any(text.encode() in file.read_bytes() for file in self.home.glob("comptoir.db*"))
+        tables = self.sql(
+            "SELECT schemaname || '.' || tablename FROM pg_tables WHERE schemaname IN ('public', 'dbos')"
+        )
+        rows = " ".join(
+            row for (name,) in tables for (row,) in self.sql(f"SELECT CAST(t AS text) FROM {name} t")
+        )
+        return text in rows or text.encode().hex() in rows
 
     def shop(self, **changes):
         """The settings of the MCP server in shop.py."""
@@ -155,13 +187,17 @@ class Site:
     def comptoir(self, *arguments, **options):
         return self.run(sys.executable, "-m", "comptoir", *arguments, **options)
 
-    def serve(self, *flags, env=None, wrapper=(), command=COMPTOIR_SERVE, **settings):
+    def serve(self, *flags, **options):
+        server = self.launch(*flags, **options)
+        server.wait_until_open()
+        return server
+
+    def launch(self, *flags, env=None, wrapper=(), command=COMPTOIR_SERVE, **settings):
         """A variable set to None is left out."""
         merged = self.env | variables(settings) | (env or {})
         command = [*wrapper, *command, *flags]
         server = Server(self, {name: value for name, value in merged.items() if value is not None}, command)
         self._servers.append(server)
-        server.wait_until_open()
         return server
 
     def files(self):

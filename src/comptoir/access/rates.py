@@ -22,7 +22,7 @@ class Rates:
         self._hits: OrderedDict[tuple[str, ...], deque[float]] = OrderedDict()
 
     async def take(self, per_minute: int, *subject: str) -> Allowance:
-        before = await self.peek(per_minute, *subject)
+        before = self._left(per_minute, subject)
         if not before.granted:
             return before
         self._hits.setdefault(subject, deque()).append(time.monotonic())
@@ -30,12 +30,23 @@ class Rates:
         return Allowance(True, per_minute, before.remaining - 1, before.reset_seconds)
 
     async def peek(self, per_minute: int, *subject: str) -> Allowance:
+        return self._left(per_minute, subject)
+
+    def _give_back(self, subject: tuple[str, ...]) -> None:
+        if hits := self._hits.get(subject):
+            hits.pop()
+            if not hits:
+                del self._hits[subject]
+
+    def _left(self, per_minute: int, subject: tuple[str, ...]) -> Allowance:
         horizon = time.monotonic() - WINDOW_SECONDS
         while self._hits and next(iter(self._hits.values()))[-1] <= horizon:
             self._hits.popitem(last=False)
         hits = self._hits.get(subject, deque())
         while hits and hits[0] <= horizon:
             hits.popleft()
+        if not hits:
+            self._hits.pop(subject, None)
         remaining = max(0, per_minute - len(hits))
         return Allowance(
             remaining > 0, per_minute, remaining, math.ceil(hits[0] - horizon if hits else WINDOW_SECONDS)

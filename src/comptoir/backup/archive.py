@@ -7,7 +7,7 @@ import tempfile
 import time
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Literal
@@ -19,6 +19,7 @@ from comptoir.clock import iso
 from comptoir.errors import DiskFull, Invalid
 from comptoir.home import Home
 from comptoir.store.files import Folder
+from comptoir.store.transfer import Progress
 from comptoir.text import MB, shorten
 
 FORMAT = 1
@@ -26,8 +27,6 @@ MANIFEST = "manifest.json"
 _REQUIRED = {"comptoir.db", "secret_key"}
 _MEMBER = re.compile(r"comptoir\.(db|toml)|secret_key|files/sessions(/(?!\.\.?(/|$))[^/\0]+)+")
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeError)
-
-Progress = Callable[[str, int, int], None]
 
 
 class Manifest(BaseModel):

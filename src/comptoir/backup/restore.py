@@ -1,7 +1,7 @@
 """Puts a backup in place of the store. What was there is set aside, never destroyed."""
 
-import os
 import shutil
+import tempfile
 import time
 import tomllib
 from contextlib import closing, suppress
@@ -11,14 +11,20 @@ from pathlib import Path
 import sqlalchemy as sa
 
 from comptoir.backup import archive
-from comptoir.backup.archive import Manifest, Progress
-from comptoir.backup.snapshot import empty_snapshot
+from comptoir.backup.archive import Manifest
+from comptoir.backup.snapshot import empty_snapshot, load, take
 from comptoir.errors import Conflict, Invalid, SetupError, Unavailable
 from comptoir.home import Home
 from comptoir.settings import Settings
-from comptoir.store.database import Database, url_of
-from comptoir.store.transfer import holds_data
+from comptoir.store import nodes
+from comptoir.store.database import Database
+from comptoir.store.files import Folder
+from comptoir.store.migrate import migrate
+from comptoir.store.opening import database_of, migrated
+from comptoir.store.sqlite import SqliteDatabase
+from comptoir.store.transfer import Progress, holds_data
 from comptoir.text import decode
+from comptoir.vault import Vault
 
 
 @dataclass(frozen=True)
@@ -34,36 +40,45 @@ def restore(file: Path, settings: Settings, home: Home, progress: Progress, *, f
     with empty_snapshot(home) as snapshot, home.lock():
         archive.unpack(file, snapshot, progress)
         _verify(snapshot, settings, file)
-        target = Path(url_of(settings, home).database or "")
-        occupied = _occupied(target) or any(home.sessions.glob("*"))
-        if occupied and not force:
-            message = f"{home.path} already holds data. To set it aside and restore over it, add --force."
-            raise Conflict("store_not_empty", message)
-        aside = home.path / f"replaced-{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}"
-        aside.mkdir(mode=0o700)
-        for old in *(Path(f"{target}{end}") for end in ("", "-wal", "-shm")), home.files, home.secret_file:
-            if old.exists():
-                shutil.move(old, aside)
-        # The database goes in last: until then, no server takes a half-restored folder for a whole one.
-        for new, place in (snapshot.files, home.files), (snapshot.secret_file, home.secret_file):
-            if new.exists():
-                shutil.move(new, place)
-        shutil.move(snapshot.database, target)
+        target = database_of(settings, home)
+        with closing(target if isinstance(target, SqliteDatabase) else migrated(target)):
+            if (occupied := _occupied(target, home)) and not force:
+                message = "The store already holds data. To set it aside and restore over it, add --force."
+                raise Conflict("store_not_empty", message)
+            aside = Home(
+                Path(tempfile.mkdtemp(prefix=time.strftime("replaced-%Y%m%d-%H%M%S-"), dir=home.path))
+            )
+            if target.shared:
+                take(target, settings.secret(home), home, aside, progress)
+                with closing(SqliteDatabase.in_file(snapshot.database)) as source:
+                    load(source, snapshot, target, Vault(snapshot.secret_key()), progress)
+        if isinstance(target, SqliteDatabase):
+            _swap_files(snapshot, home, target.file, aside)
+        snapshot.secret_file.replace(home.secret_file)
         unused = _place_settings(snapshot, home)
-        os.sync()
         if not occupied:
-            shutil.rmtree(aside)
-        return Restored(manifest, aside if occupied else None, unused)
+            shutil.rmtree(aside.path)
+        return Restored(manifest, aside.path if occupied else None, unused)
+
+
+def _swap_files(snapshot: Home, home: Home, database: Path, aside: Home) -> None:
+    Folder(snapshot.path).flush()
+    for old in *(Path(f"{database}{end}") for end in ("", "-wal", "-shm")), home.files, home.secret_file:
+        if old.exists():
+            shutil.move(old, aside.path)
+    if snapshot.files.exists():
+        shutil.move(snapshot.files, home.files)
+    shutil.move(snapshot.database, database)
 
 
 def _verify(snapshot: Home, settings: Settings, file: Path) -> None:
     """Also brings an older store up to date."""
     damaged = Invalid("bad_backup", f"The database in {file} is damaged. Nothing was changed.")
     try:
-        with closing(Database.in_file(snapshot.database)) as database:
+        with closing(SqliteDatabase.in_file(snapshot.database)) as database:
             if not database.fetch(_is_sound):
                 raise damaged
-            database.migrate()
+            database.transact(migrate)
     except Unavailable:
         raise damaged from None
     if settings.secret_key and settings.secret_key.get_secret_value() != snapshot.secret_key():
@@ -78,12 +93,13 @@ def _is_sound(connection: sa.Connection) -> bool:
     return whole and sa.inspect(connection).has_table("alembic_version")
 
 
-def _occupied(file: Path) -> bool:
-    if not file.exists():
-        return False
+def _occupied(target: Database, home: Home) -> bool:
+    if not isinstance(target, SqliteDatabase):
+        target.fetch(nodes.require_none_alive)
+        return target.fetch(holds_data)
     # One that cannot be read may be the very reason for restoring, and is still somebody's data.
-    with suppress(Unavailable), closing(Database.in_file(file)) as database:
-        return database.fetch(holds_data)
+    with suppress(Unavailable):
+        return any(home.sessions.glob("*")) or (target.file.exists() and target.fetch(holds_data))
     return True
 
 

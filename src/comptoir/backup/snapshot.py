@@ -1,4 +1,4 @@
-"""Copies the store as it is at one moment, while servers go on writing to it."""
+"""Copies the store as it is at one moment, while servers go on writing to it, and loads such a copy."""
 
 import shutil
 import tempfile
@@ -8,12 +8,18 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+import comptoir.gateway  # noqa: F401 (declares every table)
 from comptoir.home import Home
-from comptoir.settings import Settings
+from comptoir.store import nodes, transfer
 from comptoir.store.database import Database
 from comptoir.store.files import Folder
-from comptoir.turns import session_store
+from comptoir.store.opening import migrated
+from comptoir.store.postgres import PostgresDatabase, be_patient
+from comptoir.store.sqlite import SqliteDatabase
+from comptoir.store.transfer import Progress
+from comptoir.turns import session_files, session_store
 from comptoir.turns.session_store import sessions
+from comptoir.vault import Vault
 
 
 @contextmanager
@@ -24,28 +30,55 @@ def empty_snapshot(home: Home) -> Iterator[Home]:
         yield Home(Path(folder))
 
 
-def take(database: Database, settings: Settings, home: Home, snapshot: Home) -> None:
+def take(database: Database, secret: str, home: Home, snapshot: Home, progress: Progress) -> None:
     snapshot.database.touch(0o600)
-    database.fetch(lambda connection: connection.exec_driver_sql("VACUUM INTO ?", (str(snapshot.database),)))
-    with closing(Database.in_file(snapshot.database)) as copy:
-        copy.transact(_gather_files, database, home, snapshot)
+    if isinstance(database, PostgresDatabase):
+        with (
+            closing(migrated(SqliteDatabase.in_file(snapshot.database))) as copy,
+            database.frozen() as source,
+        ):
+            copy.transact(lambda target: transfer.copy(source, target, progress, [session_files.files]))
+            for id in _session_ids(source):
+                session_files.pull(source, id, Folder(snapshot.sessions / id))
+    else:
+        database.fetch(
+            lambda connection: connection.exec_driver_sql("VACUUM INTO ?", (str(snapshot.database),))
+        )
+        with closing(SqliteDatabase.in_file(snapshot.database)) as copy:
+            copy.transact(_gather_files, database, home, snapshot)
     snapshot.secret_file.touch(0o600)
-    snapshot.secret_file.write_text(settings.secret(home))
+    snapshot.secret_file.write_text(secret)
     if home.settings_file.exists():
         shutil.copy(home.settings_file, snapshot.settings_file)
 
 
+def load(source: Database, files: Home, target: Database, vault: Vault, progress: Progress) -> None:
+    """Replaces what a Postgres store holds with a SQLite one, in a single transaction."""
+
+    def fill(connection: sa.Connection) -> None:
+        be_patient(connection)
+        source.fetch(transfer.copy, connection, progress, ())
+        for id in _session_ids(connection):
+            session_files.push(connection, id, Folder(files.sessions / id))
+        nodes.mark_secret(connection, vault, replace=True)
+
+    target.transact(fill)
+
+
+def _session_ids(connection: sa.Connection) -> set[str]:
+    return set(connection.scalars(sa.select(sessions.c.id)))
+
+
 def _gather_files(copy: sa.Connection, live: Database, home: Home, snapshot: Home) -> None:
     """Files are written before the row that names them, so copying them second misses none."""
-    ids = set(copy.scalars(sa.select(sessions.c.id)))
+    ids = _session_ids(copy)
     for id in ids:
         source, target = Folder(home.sessions / id), Folder(snapshot.sessions / id)
         with suppress(FileNotFoundError):
             for name in source.names():
                 target.copy_in(name, source.path / name)
     # A session that was deleted meanwhile may have lost files, and is not wanted back.
-    for id in ids - live.fetch(lambda connection: set(connection.scalars(sa.select(sessions.c.id)))):
+    for id in ids - live.fetch(_session_ids):
         Folder(snapshot.sessions / id).remove()
         if session := session_store.get(copy, id):
             session_store.remove(copy, session)
-    copy.execute(sessions.update().values(leased_by=None, leased_until=0))

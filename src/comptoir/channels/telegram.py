@@ -176,4 +176,4 @@ def _report(connection: sa.Connection, project: str, username: str | None, error
     values = {"username": username, "error": error, "since": time.time()}
     policy.terms_of(connection, project)
     insert = upsert(connection, bots).values(project=project, **values)
-    connection.execute(insert.on_conflict_do_update(["project"], set_=values))
+    connection.execute(insert.on_conflict_do_update(index_elements=["project"], set_=values))

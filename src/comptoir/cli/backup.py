@@ -18,7 +18,8 @@ def backup(
     from comptoir import settings
     from comptoir.backup import archive, snapshot
     from comptoir.home import Home
-    from comptoir.store.database import Database
+    from comptoir.store import nodes
+    from comptoir.store.opening import open_database
 
     chosen, home = settings.load(), Home.locate()
     if file.is_dir() or not file.parent.is_dir():
@@ -27,8 +28,11 @@ def backup(
         raise Conflict("file_exists", f"{file} already exists. Choose another name, or add --force.")
     if not (chosen.database_url or home.database.exists()):
         raise NotFound("no_store", f"{home.path} holds no store to back up. Check COMPTOIR_HOME.")
-    with closing(Database.open(chosen, home)) as database, snapshot.empty_snapshot(home) as copy:
-        snapshot.take(database, chosen, home, copy)
+    with closing(open_database(chosen, home)) as database, snapshot.empty_snapshot(home) as copy:
+        # A backup with another secret than its store's could not open what is sealed in it.
+        nodes.agreed(database, chosen.vault(home))
+        with progress_bar() as progress:
+            snapshot.take(database, chosen.secret(home), home, copy, progress)
         with progress_bar(in_bytes=True) as progress:
             archive.pack(copy, file, progress)
     say(f"saved {file}. It holds secrets: keep it private.")

@@ -13,7 +13,7 @@ def init(repo: Repo = None) -> None:
     from comptoir.access import keys
     from comptoir.access.caller import OWNER
     from comptoir.home import Home
-    from comptoir.store.database import Database
+    from comptoir.store.opening import open_database
 
     chosen, home = settings.load(repo), Home.locate()
     home.create()
@@ -25,7 +25,7 @@ def init(repo: Repo = None) -> None:
     _create(home.settings_file, template, 0o600)
     _create(chosen.registry_file, starter.read("registry.json"), 0o644)
     _create(chosen.repo / "scripts" / "agent.js", starter.read("agent.js"), 0o755)
-    with closing(Database.open(chosen, home)) as database:
+    with closing(open_database(chosen, home)) as database:
         if secret := database.transact(keys.first_admin, OWNER):
             say(f"\nYour admin key, which is not shown again:\n  {secret}")
     say("\nNext: comptoir serve")

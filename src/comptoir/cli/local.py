@@ -28,9 +28,9 @@ def store(project: str = "default") -> Iterator[tuple["Database", "Caller"]]:
     from comptoir.access import projects
     from comptoir.access.caller import OWNER
     from comptoir.home import Home
-    from comptoir.store.database import Database
+    from comptoir.store.opening import open_database
 
-    with closing(Database.open(settings.load(), Home.locate())) as database:
+    with closing(open_database(settings.load(), Home.locate())) as database:
         yield database, replace(OWNER, project=database.transact(projects.get, project).id)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from comptoir import __version__
-from comptoir.cli import agents, backup, doctor, init, kb, keys, models, projects, remote, serve
+from comptoir.cli import agents, backup, doctor, init, kb, keys, models, projects, remote, serve, store
 from comptoir.errors import explain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -28,6 +28,7 @@ app.add_typer(kb.app, name="kb")
 app.add_typer(keys.app, name="keys")
 app.add_typer(models.app, name="models")
 app.add_typer(projects.app, name="projects")
+app.add_typer(store.app, name="store")
 
 
 def _version(asked: bool) -> None:

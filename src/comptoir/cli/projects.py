@@ -56,6 +56,7 @@ def change(
     from comptoir.access import projects
     from comptoir.home import Home
     from comptoir.shapes import checked
+    from comptoir.store.nodes import agreed
 
     changes = checked(projects.ProjectChanges, given(name=name, budgetUsd=budget))
     try:
@@ -63,7 +64,8 @@ def change(
     except ValueError as error:
         raise typer.BadParameter(f"--policy is not valid JSON: {error}.") from None
     with store() as (database, owner):
-        database.transact(policies.change, owner, id, wanted, settings.load().vault(Home.locate()))
+        vault = agreed(database, settings.load().vault(Home.locate()))
+        database.transact(policies.change, owner, id, wanted, vault)
         say(f"changed {database.transact(projects.change, owner, id, changes).id}")
 
 

@@ -177,7 +177,5 @@ class Courier:
         old = deliveries.c.ended_at < time.time() - LOG_SECONDS
         if await self._database.read(lambda connection: connection.scalar(sa.select(sa.exists().where(old)))):
             await self._database.jot(lambda connection: connection.execute(deliveries.delete().where(old)))
-        late = (
-            sa.select(deliveries.c.lane).where(deliveries.c.next_at < time.time() - SWEEP_SECONDS).distinct()
-        )
+        late = sa.select(deliveries.c.lane).where(deliveries.c.next_at < time.time()).distinct()
         await self._jobs.ensure(JOB, await self._database.read(lambda c: c.scalars(late).all()))

@@ -102,8 +102,8 @@ class Answers:
         kit = (await Kit.of(self._gate, caller, agent.model_copy(update={"tools": tools}))).plus([HAND_OVER])
         guess = f", which seems to be {name}" if (name := _NAMES.get(verdict.language or "")) else ""
         passages = await kit.look_up(_query(text, history))
-        context = {"history": history, "guidance": GUIDANCE.format(guess=guess), "passages": passages}
-        outcome = await self._run(Turn(caller, agent, text, self._turn_seconds, kit=kit, **context))  # type: ignore[arg-type]
+        turn = Turn(caller, agent, text, self._turn_seconds, history=history, passages=passages, kit=kit)
+        outcome = await self._run(replace(turn, guidance=GUIDANCE.format(guess=guess)))
         for call in outcome.reply.pending:
             if call.tool == HAND_OVER.name:
                 return Decision(verdict).handing_over("agent", call.input.get("reason", ""))
@@ -124,7 +124,12 @@ class Answers:
                 if error.code != "queue_full":
                     raise
             await asyncio.sleep(1)
-        if (outcome := await run.outcome()).error:
+        try:
+            outcome = await run.outcome()
+        finally:
+            # If the job has gone to another node, so has the need for this turn.
+            run.caller_left()
+        if outcome.error:
             raise outcome.error
         return outcome
 

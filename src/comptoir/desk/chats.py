@@ -164,7 +164,6 @@ _GROW = (
 _ADD = messages.insert()
 _OF_CHAT = messages.select().where(messages.c.chat == _chat).order_by(messages.c.id).limit(MAX_READ)
 _REPLIES_TO = _OF_CHAT.where(messages.c.reply_to == _id).order_by(None).limit(None)
-_UNREAD = _OF_CHAT.where(messages.c.held_by == UNREAD)
 _TAKE = (
     messages.update()
     .where(messages.c.chat == _chat, messages.c.id.in_(sa.bindparam("ids")), messages.c.held_by == UNREAD)
@@ -211,10 +210,6 @@ def replies_to(connection: sa.Connection, chat: Chat, message: int) -> tuple[lis
         return None
     rows = connection.execute(_REPLIES_TO, {"of": chat.id, "at": message}).mappings()
     return (sorted(rows, key=lambda row: row["id"]),)
-
-
-def unread(connection: sa.Connection, chat: Chat) -> Sequence[sa.RowMapping]:
-    return connection.execute(_UNREAD, {"of": chat.id}).mappings().all()
 
 
 def take(connection: sa.Connection, chat: Chat, ids: list[int]) -> set[int]:

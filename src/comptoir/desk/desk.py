@@ -1,20 +1,22 @@
 """What a channel does: hand a message in, and wait for replies."""
 
-from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
 
-from comptoir.desk import chats, intake, pipeline
+from comptoir.desk import chats, intake, pipeline, waits
 from comptoir.desk.answers import Answers
 from comptoir.desk.chats import Chat
 from comptoir.desk.intake import Incoming, Receipt
 from comptoir.desk.operators import Operators
 from comptoir.desk.outbox import Outbox
+from comptoir.errors import NoRoom, Unavailable
 from comptoir.settings import Limits
 from comptoir.store.database import Database
 from comptoir.store.jobs import Jobs
+from comptoir.store.news import announce
 from comptoir.tasks import uninterrupted
 
 MAX_WAIT_MS = 60_000
@@ -22,7 +24,7 @@ MAX_WAIT_MS = 60_000
 
 class Desk:
     def __init__(
-        self, database: Database, jobs: Jobs, outbox: Outbox, answers: Answers, limits: Limits
+        self, database: Database, jobs: Jobs, outbox: Outbox, answers: Answers, limits: Limits, node: str
     ) -> None:
         self.outbox = outbox
         self.operators = Operators(database, jobs, outbox)
@@ -30,8 +32,7 @@ class Desk:
         self._jobs = jobs
         self._max_backlog = limits.message_backlog
         self._pipeline = pipeline.Pipeline(database, outbox, answers)
-        self._awaited = Counter[tuple[str, int]]()
-        """The messages whose sender is still on the line, and whose replies a drain therefore leaves."""
+        self._node = node
         jobs.define(pipeline.JOB, self._pipeline.work, at_once=limits.model_concurrency)
 
     async def accept(self, new: Incoming) -> Receipt:
@@ -41,27 +42,33 @@ class Desk:
         except intake.Raced:
             return await self._database.write(self._accept, new)
 
-    async def replies_to(self, receipt: Receipt, seconds: float) -> Sequence[Any]:
-        """They then count as delivered. Empty if the time ran out."""
-        chat, place = receipt.chat, (receipt.chat.id, receipt.message)
-        self._awaited[place] += 1
+    async def replies_to(self, new: Incoming, receipt: Receipt) -> Sequence[Any]:
+        """They then count as delivered. Empty if the time ran out: the message is safe, so nothing here fails."""
+        chat, replies = receipt.chat, list[Any]()
+
+        async def look() -> tuple[list[Any]] | None:
+            with suppress(Unavailable):
+                return await self._database.look_up(chats.replies_to, chat, receipt.message)
+            return None
+
+        def leave(connection: sa.Connection) -> None:
+            waits.end(connection, new.wait or "")
+            if replies:
+                chats.take(connection, chat, [row["id"] for row in replies])
+            else:
+                announce(connection, chat.topic)
+
         try:
-            found = await self._database.news.wait_for(
-                chat.topic, seconds, lambda: self._database.look_up(chats.replies_to, chat, receipt.message)
-            )
-            if found and found[0]:
-                await self._database.jot(chats.take, chat, [row["id"] for row in found[0]])
-            return found[0] if found else []
+            found = await self._database.news.wait_for(chat.topic, new.timeout_seconds, look)
+            replies = found[0] if found else []
+            return replies
         finally:
-            self._awaited[place] -= 1
-            if not self._awaited[place]:
-                del self._awaited[place]
-            self._database.news.spread([chat.topic])
+            with suppress(Unavailable, NoRoom):
+                await uninterrupted(self._database.jot(leave))
 
     async def drain(self, chat: Chat, seconds: float) -> Sequence[Any]:
         async def look() -> list[Any]:
-            rows = await self._database.look_up(chats.unread, chat)
-            if not (rows := [row for row in rows if (chat.id, row["reply_to"]) not in self._awaited]):
+            if not (rows := await self._database.look_up(waits.drainable, chat)):
                 return []
             taken = await uninterrupted(self._database.write(chats.take, chat, [row["id"] for row in rows]))
             return [row for row in rows if row["id"] in taken]
@@ -75,6 +82,8 @@ class Desk:
 
     def _accept(self, connection: sa.Connection, new: Incoming) -> Receipt:
         receipt = intake.store(connection, new, self._max_backlog)
+        if new.wait:
+            waits.begin(connection, new.wait, self._node, receipt.chat, receipt.message, new.timeout_seconds)
         # Otherwise the job of the message ahead goes on to this one.
         if receipt.first:
             awaiting = None if receipt.for_agent else pipeline.next_of(connection, new.chat.id)

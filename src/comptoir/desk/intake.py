@@ -46,6 +46,8 @@ class Incoming:
     """An idempotency key, and the digest of what was sent under it."""
     callback: Callback | None = None
     timeout_seconds: float = 0
+    wait: str | None = None
+    """An id, if its sender stays on the line for the replies."""
 
 
 @dataclass(frozen=True)
@@ -132,6 +134,8 @@ def _remember(connection: sa.Connection, once: tuple[str, str], receipt: Receipt
         project=receipt.chat.project, key=once[0], created_at=now, **values
     )
     expired = receipts.c.created_at <= now - REPLAY_SECONDS
-    taken = insert.on_conflict_do_update(["project", "key"], set_=values | {"created_at": now}, where=expired)
+    taken = insert.on_conflict_do_update(
+        index_elements=["project", "key"], set_=values | {"created_at": now}, where=expired
+    )
     if connection.execute(taken.returning(receipts.c.key)).first() is None:
         raise Raced

@@ -10,7 +10,7 @@ from comptoir.access import policy
 from comptoir.access.keys import keys
 from comptoir.access.policy import Terms
 from comptoir.delivery.deliveries import deliveries
-from comptoir.desk import pipeline
+from comptoir.desk import pipeline, waits
 from comptoir.desk.chats import Chat, backlog, chats, hold, messages
 from comptoir.desk.intake import DEADLINES, REPLAY_SECONDS, receipts
 from comptoir.desk.notices import notice
@@ -137,6 +137,7 @@ def _idle(connection: sa.Connection) -> list[tuple[str, str]]:
 def _forget(connection: sa.Connection) -> None:
     now = time.time()
     connection.execute(receipts.delete().where(receipts.c.created_at <= now - REPLAY_SECONDS))
+    waits.forget_old(connection)
     valid = sa.select(keys.c.id).where(
         keys.c.revoked_at.is_(None), sa.func.coalesce(keys.c.expires_at > now, True)
     )

@@ -80,7 +80,9 @@ def hold(connection: sa.Connection, project: str, kind: Kind) -> str:
     """Makes or locks a shelf, so that its passages are committed in the order of their ids."""
     new = {"id": secrets.token_hex(8), "project": project, "kind": kind, "embedder": ""}
     insert = upsert(connection, shelves).values(**new, last=0, changes=0, embedded=0)
-    held = insert.on_conflict_do_update(["project", "kind"], set_={"kind": kind}).returning(shelves.c.id)
+    held = insert.on_conflict_do_update(index_elements=["project", "kind"], set_={"kind": kind}).returning(
+        shelves.c.id
+    )
     return str(connection.scalar(held))
 
 

@@ -54,10 +54,12 @@ class Jobs:
         self._tasks = Tasks()
         self._held = ExitStack()
         self._closing = False
-        schema = None if database.is_sqlite else "dbos"
+        self._running: dict[str, asyncio.Task[None]] = {}
+        """By workflow id."""
+        schema = "dbos" if database.shared else None
         self._table = sa.table(
             "workflow_status",
-            *map(sa.column, ("workflow_uuid", "status", "queue_name", "queue_partition_key")),
+            *map(sa.column, ("workflow_uuid", "status", "queue_name", "queue_partition_key", "executor_id")),
             schema=schema,
         )
 
@@ -68,7 +70,7 @@ class Jobs:
     async def open(self) -> None:
         """DBOS takes half a second and 30 MB, so on SQLite it is launched only once there is work."""
         waiting = await self._database.read(self.unfinished)
-        if waiting or not self._database.is_sqlite:
+        if waiting or self._database.shared:
             await self.ready()
 
     async def ready(self) -> None:
@@ -116,10 +118,36 @@ class Jobs:
     def unfinished(self, connection: sa.Connection) -> dict[str, int]:
         """By kind."""
         jobs = self._table
-        if not sa.inspect(connection).has_table(jobs.name, jobs.schema):
+        if not self._has_table(connection):
             return {}
         counts = sa.select(jobs.c.queue_name, sa.func.count()).where(jobs.c.status.in_(UNFINISHED))
         return {row[0]: row[1] for row in connection.execute(counts.group_by(jobs.c.queue_name))}
+
+    def holders(self, connection: sa.Connection) -> set[str]:
+        """The nodes that are down as running a job."""
+        running = sa.select(self._table.c.executor_id).where(self._table.c.status == "PENDING").distinct()
+        return set(connection.scalars(running)) if self._has_table(connection) else set()
+
+    async def recover(self, node: str) -> int:
+        """Puts a dead node's jobs back in their queues, and gives their count."""
+        if not self._launch:
+            return 0
+        await self.ready()
+        from dbos import DBOS
+
+        recovered = await asyncio.to_thread(DBOS.recover_workflows, [node])
+        await self._database.jot(
+            lambda connection: announce(connection, *(f"jobs/{kind}" for kind in self._kinds))
+        )
+        return len(recovered)
+
+    async def drop_lost(self) -> None:
+        """Stops the jobs that were given to another node while this one was paused or cut off."""
+        jobs = self._table.c
+        mine = sa.select(jobs.workflow_uuid).where(jobs.status == "PENDING", jobs.executor_id == self._node)
+        if running := dict(self._running):
+            for id in running.keys() - await self._database.read(lambda c: set(c.scalars(mine))):
+                running[id].cancel()
 
     async def close(self) -> None:
         """A job that is cut short stays pending, and runs again at the next start."""
@@ -131,6 +159,10 @@ class Jobs:
             self._held.close()
             await self._tasks.cancel()
             await uninterrupted(asyncio.to_thread(partial(DBOS.destroy, destroy_registry=True)))
+
+    def _has_table(self, connection: sa.Connection) -> bool:
+        launched = self._launch and self._launch.done() and not self._launch.exception()
+        return bool(launched) or sa.inspect(connection).has_table(self._table.name, self._table.schema)
 
     async def _start(self) -> "DBOSClient":
         client = await asyncio.to_thread(self._launch_dbos, asyncio.get_running_loop())
@@ -146,7 +178,8 @@ class Jobs:
         from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer
 
         async def job(kind: str, id: str) -> None:
-            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._take(kind, id), loop))
+            taking = self._take(DBOS.workflow_id or "", kind, id)
+            await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(taking, loop))
             # Its place is free only once DBOS has recorded its end.
             asyncio.get_running_loop().call_later(0.01, _wake, kind)
             asyncio.get_running_loop().call_later(0.1, _wake, kind)
@@ -172,10 +205,18 @@ class Jobs:
             DBOS.register_queue(name, worker_concurrency=kind.at_once, partition_concurrency=1)
         return DBOSClient(system_database_engine=engine, serializer=serializer, application_name=NAME)
 
-    async def _take(self, kind: str, id: str) -> None:
+    async def _take(self, workflow: str, kind: str, id: str) -> None:
         if self._closing:
             raise asyncio.CancelledError
-        await self._tasks.start(self._run(kind, id))
+        # A node that wakes can be given back a job that it has not yet found to be lost.
+        if earlier := self._running.get(workflow):
+            earlier.cancel()
+        task = self._running[workflow] = self._tasks.start(self._run(kind, id))
+        try:
+            await task
+        finally:
+            if self._running.get(workflow) is task:
+                del self._running[workflow]
 
     async def _run(self, kind: str, id: str) -> None:
         await self.ready()

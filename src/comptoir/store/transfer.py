@@ -1,16 +1,71 @@
-"""The store as a whole."""
+"""The store as a whole. Import `comptoir.gateway` first, which declares every table.
+
+Jobs are never copied: each is found again from the rows that it was to work on.
+"""
+
+from collections.abc import Callable, Collection
 
 import sqlalchemy as sa
 
-# What a store holds as soon as it is made.
-_SEEDS = {"alembic_version": 1, "projects": 1, "session_totals": 1}
+from comptoir.store.database import metadata
+from comptoir.store.nodes import marks, nodes
+
+BATCH = 200
+# The rows that a store holds as soon as it is made.
+_SEEDS = {"projects": 1, "session_totals": 1}
+
+Progress = Callable[[str, int, int], None]
+
+
+def _tables() -> list[sa.Table]:
+    """Parents first."""
+    return [table for table in metadata.sorted_tables if table not in (nodes, marks)]
 
 
 def holds_data(connection: sa.Connection) -> bool:
-    """It asks the database for its tables, so that a store of any version can be judged."""
+    """It reads no column, so it can judge a store of another version."""
+    present = set(sa.inspect(connection).get_table_names())
+    return any(
+        connection.scalar(
+            sa.select(sa.literal(1)).select_from(table).offset(_SEEDS.get(table.name, 0)).limit(1)
+        )
+        for table in _tables()
+        if table.name in present
+    )
 
-    def has_rows(name: str) -> bool:
-        beyond = sa.select(sa.literal(1)).select_from(sa.table(name)).offset(_SEEDS.get(name, 0)).limit(1)
-        return connection.scalar(beyond) is not None
 
-    return any(map(has_rows, sa.inspect(connection).get_table_names()))
+def copy(
+    source: sa.Connection, target: sa.Connection, progress: Progress, without: Collection[sa.Table]
+) -> None:
+    """Replaces every row of `target`. Both stores must be up to date."""
+    for table in reversed(_tables()):
+        target.execute(table.delete())
+    for table in (table for table in _tables() if table not in without):
+        done, total = 0, source.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
+        for rows in source.execute(table.select().execution_options(yield_per=BATCH)).mappings().partitions():
+            target.execute(table.insert(), [dict(row) for row in rows])
+            progress(table.name, done := done + len(rows), total)
+        if (serial := table.autoincrement_column) is not None:
+            _count_from(target, serial, _last_given(source, serial))
+
+
+def _last_given(connection: sa.Connection, serial: sa.Column[int]) -> int:
+    """Even to a row that is gone: the search index takes a new passage to have a higher id than any before."""
+    if connection.dialect.name == "postgresql":
+        return connection.scalar(sa.select(sa.func.pg_sequence_last_value(_sequence(serial)))) or 0
+    counted = connection.exec_driver_sql(
+        "SELECT seq FROM sqlite_sequence WHERE name = ?", (serial.table.name,)
+    )
+    return counted.scalar() or connection.scalar(sa.select(sa.func.max(serial))) or 0
+
+
+def _count_from(connection: sa.Connection, serial: sa.Column[int], last: int) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.execute(sa.select(sa.func.setval(_sequence(serial), last + 1, False)))
+    elif serial.table.dialect_options["sqlite"]["autoincrement"]:
+        connection.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (serial.table.name,))
+        connection.exec_driver_sql("INSERT INTO sqlite_sequence VALUES (?, ?)", (serial.table.name, last))
+
+
+def _sequence(serial: sa.Column[int]) -> sa.ColumnElement[str]:
+    return sa.func.pg_get_serial_sequence(serial.table.name, serial.name)

@@ -64,16 +64,6 @@ class Ask:
         self._gate = gate
         self._sessions = sessions
         self._passing = passing
-        self._live: dict[str, Asked] = {}
-
-    def live(self, session_id: str) -> Asked | None:
-        return self._live.get(session_id)
-
-    async def cancel(self, session_id: str) -> bool:
-        """Returns once the session is free again."""
-        await self._sessions.get(session_id)
-        asked = self.live(session_id)
-        return asked is not None and await asked.run.cancel()
 
     async def start(self, caller: Caller, question: Question) -> Asked:
         # `held` is let go when the turn ends; `undo` runs only if the turn is never launched.
@@ -112,8 +102,6 @@ class Ask:
             asked = Asked(self._engine.launch(turn, admission, keep), self._was(earlier))
             _warn_of_misnamed(asked.run)
             if session:
-                self._live[id] = asked
-                held.callback(self._live.pop, id)
                 held.callback(asyncio.create_task(self._hold_lease(session, asked.run)).cancel)
             undo.pop_all()
             until_ended = held.pop_all()
@@ -133,6 +121,8 @@ class Ask:
                 f'This session belongs to the agent "{earlier.agent}". Start a new one for "{agent.id}".'
             )
             raise Invalid("agent_mismatch", message)
+        if earlier:
+            await self._sessions.bring_here(earlier)
         place = SessionPlace(id, earlier.turns + 1 if earlier else 1, self._sessions.folder(id))
         history = await self._history(earlier, place) if earlier else []
         open = [call for message in history for call in message.open_calls]

@@ -12,7 +12,7 @@ from comptoir.runtimes.turn import Effort, Sampling, Turn
 from comptoir.toolbox.gate import Gate
 from comptoir.toolbox.kit import Kit, Verdicts
 from comptoir.turns.engine import Engine
-from comptoir.turns.run import Outcome, Run
+from comptoir.turns.run import Run
 
 MAX_INPUT_CHARS = 20_000
 
@@ -42,10 +42,6 @@ class Conversations:
         self._engine = engine
         self._gate = gate
         self._turn_seconds = turn_seconds
-        self._live: dict[tuple[str, ...], Run] = {}
-
-    def live(self, caller: Caller, agent: str, chat: str) -> Run | None:
-        return self._live.get((caller.project, caller.id, agent, chat))
 
     async def prepare(
         self, caller: Caller, agent: Agent, conversation: Conversation, options: Options
@@ -77,17 +73,5 @@ class Conversations:
         )
         return turn, answers and not prompt
 
-    async def start(self, turn: Turn, chat: str | None = None) -> Run:
-        """With a `chat`, the same caller can find the turn again while it runs."""
-        admission = await self._engine.admit(turn)
-        if chat is None:
-            return self._engine.launch(turn, admission)
-        place = turn.caller.project, turn.caller.id, turn.agent.id, chat
-
-        async def forget(run: Run, outcome: Outcome) -> None:
-            if self._live.get(place) is run:
-                del self._live[place]
-
-        self._live[place] = run = self._engine.launch(turn, admission, forget)
-        run.resumable = True
-        return run
+    async def start(self, turn: Turn) -> Run:
+        return self._engine.launch(turn, await self._engine.admit(turn))

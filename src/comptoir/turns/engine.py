@@ -137,7 +137,7 @@ class Engine:
         reply = outcome.reply
         tokens = reply.input_tokens, reply.output_tokens
         used = usage.Used(int(bool(outcome.error)), *tokens, outcome.duration_ms, reply.cost_usd)
-        await self._database.jot(usage.add, run.turn.caller, run.turn.agent.id, used)
+        await self._database.tally(usage.add, run.turn.caller, run.turn.agent.id, used)
 
     def _explained(self, failure: Exception) -> ComptoirError:
         if (error := explain(failure)) is None:

@@ -9,11 +9,13 @@ import sqlalchemy as sa
 
 from comptoir.errors import Conflict
 from comptoir.store.database import metadata
+from comptoir.store.news import announce
 from comptoir.store.paging import Page, cursor_at, fetch_page
 from comptoir.words import fold
 
 LEASE_SECONDS = 30
 SEARCHED_A_PAGE = 1000
+REMOVED = "sessions/removed"
 
 sessions = sa.Table(
     "sessions",
@@ -155,7 +157,13 @@ def lease(connection: sa.Connection, id: str, node: str) -> Session | None:
 
 
 def renew(connection: sa.Connection, held: Session) -> None:
-    _update(connection, held, leased_until=time.time() + LEASE_SECONDS)
+    _update(connection, held, leased_by=held.leased_by, leased_until=time.time() + LEASE_SECONDS)
+
+
+def holders(connection: sa.Connection) -> set[str]:
+    return set(
+        connection.scalars(sa.select(sessions.c.leased_by).where(sessions.c.leased_by > "").distinct())
+    )
 
 
 def release_all(connection: sa.Connection, node: str) -> None:
@@ -181,6 +189,7 @@ def remove(connection: sa.Connection, held: Session) -> None:
     current = _update(connection, held, leased_by=None)
     connection.execute(sessions.delete().where(sessions.c.id == held.id))
     _count(connection, -1, -current.bytes)
+    announce(connection, REMOVED)
 
 
 def _append(

@@ -10,16 +10,18 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from comptoir import settings
 from comptoir.errors import Conflict, NotFound
+from comptoir.home import Home
 from comptoir.logs import log
 from comptoir.runtimes.turn import Runtime, SessionPlace
+from comptoir.settings import Settings
 from comptoir.store.database import Database
 from comptoir.store.files import Folder
 from comptoir.store.paging import Page
 from comptoir.text import shorten
 from comptoir.turns import session_store as store
 from comptoir.turns.record import TurnRecord
+from comptoir.turns.session_copies import Copies
 from comptoir.turns.session_store import Session, Totals
 
 _ID = re.compile(r"s_[0-9a-f]{12}")
@@ -33,23 +35,23 @@ class Sessions:
     def __init__(
         self,
         database: Database,
-        files: Folder,
+        home: Home,
         runtimes: Mapping[str, Runtime],
-        limits: settings.Sessions,
-        node: str,
+        settings: Settings,
     ) -> None:
         self._database = database
-        self._files = files
+        self._files = Folder(home.session_copies if database.shared else home.sessions)
         self._runtimes = runtimes
-        self._limits = limits
-        self._node = node
+        self._limits = settings.sessions
+        self._node = home.node_id()
+        warm_seconds = settings.claude.warm_minutes * 60
+        self._copies = Copies(database, self._files, runtimes, warm_seconds) if database.shared else None
         self._claimed: set[str] = set()
         self._evicting = asyncio.Lock()
 
-    async def open(self) -> None:
-        """Call once the runtimes have ended what a crash left running."""
-        await self._database.write(store.release_all, self._node)
-        await self.evict()
+    async def keep_up(self) -> None:
+        if self._copies:
+            await self._copies.keep_up(self._claimed)
 
     def folder(self, id: str) -> Folder:
         return self._files / id
@@ -95,19 +97,33 @@ class Sessions:
         finally:
             self._claimed.remove(id)
 
+    async def bring_here(self, session: Session) -> None:
+        """Readies its files for a turn on this node. Call under its claim."""
+        if session.busy and session.leased_by != self._node:
+            raise _busy()
+        if self._copies:
+            await self._copies.refresh(session)
+
     async def begin_turn(self, session: Session, record: TurnRecord) -> Session:
         """Stores the prompt and takes the lease. Gives the session as it stood before the turn."""
 
         def begin(connection: sa.Connection) -> Session:
             if session.fence == 0:
                 store.create(connection, session)
-            if (held := store.lease(connection, session.id, self._node)) is None:
+            held = store.lease(connection, session.id, self._node)
+            # Another node may have had a whole turn since the session was read.
+            if held is None or held.turns != session.turns:
                 raise _busy()
+            if self._copies:
+                self._copies.share(connection, held)
             file_bytes = held.file_bytes + sum(file.size for file in record.attachments)
             store.begin_turn(connection, held, record.model_dump_json(), file_bytes, record.at)
             return held
 
-        return await self._database.write(begin)
+        held = await self._database.write(begin)
+        if self._copies:
+            self._copies.leased(held)
+        return held
 
     async def renew(self, held: Session) -> None:
         await self._database.write(store.renew, held)
@@ -118,7 +134,14 @@ class Sessions:
             return await self._remove(held)
         file_bytes = await asyncio.to_thread(self.folder(held.id).size)
         stored = record.model_dump_json() if record else None
-        if await self._database.write(store.end_turn, held, stored, file_bytes) > self._limits.max_bytes:
+
+        def end(connection: sa.Connection) -> int:
+            if self._copies:
+                store.renew(connection, held)
+                self._copies.share(connection, held)
+            return store.end_turn(connection, held, stored, file_bytes)
+
+        if await self._database.write(end) > self._limits.max_bytes:
             await self.evict()
         return None
 

@@ -17,6 +17,7 @@ from comptoir.turns.run import Run
 from comptoir.web.body import documented, read_body
 from comptoir.web.common import Ok, attend, error_response, gateway_of
 from comptoir.web.key_guard import count_turn, needs
+from comptoir.web.live_turns import chat_key, live_turns
 from comptoir.web.sse import STREAMS
 from comptoir.web.turn_shapes import AgentTurnFacts, Cancelled, PendingView, ToolCallView, TurnOptions
 from comptoir.web.ui_messages import MAX_MESSAGES, Thread, UiMessage
@@ -108,8 +109,11 @@ async def run_turn(request: Request, agent: str, caller: Executor) -> AgentTurn 
     )
     if not only_answers:
         await count_turn(request, caller)
-    run = await gateway.conversations.start(turn, body.id if body.streamed else None)
+    run = await gateway.conversations.start(turn)
     if body.streamed:
+        if body.id is not None:
+            run.resumable = True
+            live_turns(request).add(chat_key(caller, chosen.id, body.id), run, _metadata(run))
         return ui_stream(request, run, _metadata(run), continues=not turn.prompt, left=run.caller_left)
     outcome = await attend(request, run)
     reply = outcome.reply
@@ -130,15 +134,12 @@ async def run_turn(request: Request, agent: str, caller: Executor) -> AgentTurn 
 
 @router.get("/{agent}/{chat}/stream", responses={**STREAMS, 204: {"description": "No turn is running"}})
 async def resume_stream(request: Request, agent: str, chat: str, caller: Executor) -> Response:
-    if (run := gateway_of(request).conversations.live(caller, agent, chat)) is None:
-        return Response(status_code=204)
-    return ui_stream(request, run, _metadata(run), left=run.caller_left)
+    return await live_turns(request).follow(chat_key(caller, agent, chat))
 
 
 @router.post("/{agent}/{chat}/cancel")
 async def cancel_turn(request: Request, agent: str, chat: str, caller: Executor) -> Cancelled:
-    run = gateway_of(request).conversations.live(caller, agent, chat)
-    return Cancelled(cancelled=run is not None and await run.cancel())
+    return Cancelled(cancelled=await live_turns(request).cancel(chat_key(caller, agent, chat)))
 
 
 def _metadata(run: Run) -> Facts:

@@ -2,7 +2,6 @@
 
 from fastapi import APIRouter, Request, Response
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
 
 from comptoir import __version__
 from comptoir.gateway import Gateway
@@ -35,7 +34,7 @@ async def health(request: Request, response: Response) -> PublicHealth:
     return PublicHealth(ok=not why, why=why, version=__version__)
 
 
-def api_door(gateway: Gateway) -> ASGIApp:
+def api_door(gateway: Gateway) -> Door:
     door = Door("Comptoir: the api door", gateway)
     # Routes are tried in order, so the busiest come first.
     for module in agents, messages, openai, tools, mcp, metrics:

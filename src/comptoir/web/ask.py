@@ -15,6 +15,7 @@ from comptoir.turns.ask import MAX_PROMPT_CHARS, Asked, Question, Was
 from comptoir.turns.run import Outcome
 from comptoir.web.body import documented, read_body
 from comptoir.web.common import Ok, attend, error_response, gateway_of
+from comptoir.web.live_turns import live_turns
 from comptoir.web.sse import STREAMS
 from comptoir.web.turn_shapes import PendingView, TurnOptions
 from comptoir.web.ui_stream import Facts, ui_stream
@@ -102,10 +103,8 @@ async def answer_proposal(request: Request, id: str, approval_id: str) -> Answer
 @router.get("/api/sessions/{id}/stream", responses={**STREAMS, 204: {"description": "No turn is running"}})
 async def follow_turn(request: Request, id: str) -> Response:
     """Replays the running turn from its start, then follows it."""
-    gateway = gateway_of(request)
-    await gateway.sessions.get(id)
-    asked = gateway.ask.live(id)
-    return ui_stream(request, asked.run, _metadata(asked)) if asked else Response(status_code=204)
+    await gateway_of(request).sessions.get(id)
+    return await live_turns(request).follow(id)
 
 
 async def _start(request: Request) -> Asked:
@@ -118,6 +117,8 @@ async def _start(request: Request) -> Asked:
 
 
 async def _respond(request: Request, asked: Asked) -> AnswerView | Response:
+    if session := asked.run.turn.session:
+        live_turns(request).add(session.id, asked.run, _metadata(asked))
     if asked.run.turn.streamed:
         return ui_stream(request, asked.run, _metadata(asked), left=asked.run.caller_left)
     outcome = await attend(request, asked.run)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import secrets
 import uuid
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
@@ -112,7 +113,10 @@ async def post_message(
         )
     chat = Chat(caller.project, "http", sent.chat_id or str(uuid.uuid4()))
     seconds = (sent.timeout_ms or terms.policy.timeout_ms) / 1000
-    new = Incoming(chat, caller.id, sent.text, meta, once=once, callback=callback, timeout_seconds=seconds)
+    wait = secrets.token_hex(8) if mode == "sync" else None
+    new = Incoming(
+        chat, caller.id, sent.text, meta, once=once, callback=callback, timeout_seconds=seconds, wait=wait
+    )
     # A project out of budget still takes messages, for its operators. A key out of its own is refused.
     if caller.budget_usd is not None and not await gateway.database.look_up(intake.replay, new):
         await gateway.database.look_up(usage.check_budgets, replace(caller, project_budget_usd=None))
@@ -124,7 +128,7 @@ async def post_message(
     )
     if mode == "sync":
         accepted.replies = [
-            view(row) for row in await while_connected(request, gateway.desk.replies_to(receipt, seconds))
+            view(row) for row in await while_connected(request, gateway.desk.replies_to(new, receipt))
         ]
         accepted.pending = None if accepted.replies else True
     else:

@@ -1,14 +1,12 @@
 """The owner door."""
 
-from starlette.types import ASGIApp
-
 from comptoir.gateway import Gateway
 from comptoir.web import admin, ask, login, pages, sessions, status, tools
 from comptoir.web.door import Door, Envelope
 from comptoir.web.owner_guard import CONSOLE, OwnerGuard
 
 
-def owner_door(gateway: Gateway) -> ASGIApp:
+def owner_door(gateway: Gateway) -> Door:
     door = Door("Comptoir: the owner door", gateway)
     for module in status, ask, sessions, login, pages:
         door.include_router(module.router)

@@ -14,6 +14,7 @@ from comptoir.turns.record import Status, TurnRecord
 from comptoir.turns.session_store import Session, Totals
 from comptoir.turns.sessions import Sessions
 from comptoir.web.common import Cursor, Limit, Ok, Paged, gateway_of
+from comptoir.web.live_turns import live_turns
 from comptoir.web.turn_shapes import Cancelled, PendingView
 from comptoir.web.ui_messages import ui_part
 
@@ -143,4 +144,6 @@ async def delete_session(request: Request, id: str) -> Ok:
 
 @router.post("/{id}/cancel")
 async def cancel_turn(request: Request, id: str) -> Cancelled:
-    return Cancelled(cancelled=await gateway_of(request).ask.cancel(id))
+    """Returns once the session is free again."""
+    await gateway_of(request).sessions.get(id)
+    return Cancelled(cancelled=await live_turns(request).cancel(id))

@@ -15,6 +15,7 @@ from comptoir.web.turn_shapes import PendingView
 from comptoir.web.ui_messages import Json, ui_part
 
 Facts = Callable[[Outcome], Json]
+HEADERS = {"X-Vercel-AI-UI-Message-Stream": "v1"}
 
 
 class _Encoder:
@@ -86,11 +87,12 @@ def ui_stream(
 ) -> EventStream:
     """With `continues`, the client adds to its last message, which already holds the open proposals."""
     patience = gateway_of(request).settings.keepalive_seconds
-    headers = {"X-Vercel-AI-UI-Message-Stream": "v1"}
-    return EventStream(_chunks(run, facts, continues, patience), headers, left)
+    return EventStream(ui_chunks(run, facts, patience, continues=continues), HEADERS, left)
 
 
-async def _chunks(run: Run, facts: Facts, continues: bool, patience: float) -> AsyncGenerator[bytes]:
+async def ui_chunks(
+    run: Run, facts: Facts, patience: float, *, continues: bool = False
+) -> AsyncGenerator[bytes]:
     turn = run.turn
     encoder = _Encoder(call.id for call in turn.verdicts.open if continues)
     about = {"agent": turn.agent.id, "runtime": run.runtime} | (

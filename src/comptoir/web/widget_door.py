@@ -5,7 +5,6 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Query, Request, Response
 from pydantic import Field
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
 
 from comptoir.access.policy import Language, Terms
 from comptoir.channels import widget
@@ -130,7 +129,7 @@ async def contact(request: Request, chat: OwnChat) -> Ok:
     return Ok()
 
 
-def widget_door(gateway: Gateway) -> ASGIApp:
+def widget_door(gateway: Gateway) -> Door:
     door = Door("Comptoir: the widget door", gateway, openapi=False)
     door.include_router(router)
     door.add_middleware(Envelope, "widget", gateway)

@@ -66,4 +66,4 @@ def spend(connection: sa.Connection, project: str, credits: int, *, capped: bool
 
 def _hold(connection: sa.Connection, project: str) -> None:
     insert = upsert(connection, workspaces).values(project=project, settings={}, day=0, credits=0)
-    connection.execute(insert.on_conflict_do_update(["project"], set_={"project": project}))
+    connection.execute(insert.on_conflict_do_update(index_elements=["project"], set_={"project": project}))

@@ -103,7 +103,15 @@ class Upwork:
                 grant.get("access_token", refused) == refused
                 or grant.get("expires_at", float("inf")) < time.time()
             ):
-                grant = await self._refresh(grant["refresh_token"])
+                try:
+                    grant = await self._refresh(grant["refresh_token"])
+                except Failed:
+                    # Another node may just have used this refresh token, and stored the next.
+                    await asyncio.sleep(1 if self._database.shared else 0)
+                    newer = await self._database.read(lambda connection: connection.scalar(stored))
+                    if newer == sealed:
+                        raise
+                    grant = json.loads(self._vault.open(newer) or "{}")
                 await self._database.write(_keep, id, self._vault.seal(json.dumps(grant)))
             return str(grant["access_token"])
 
@@ -137,7 +145,7 @@ class Upwork:
 
 def _keep(connection: sa.Connection, id: str, sealed: str) -> None:
     insert = upsert(connection, grants).values(id=id, sealed=sealed)
-    connection.execute(insert.on_conflict_do_update(["id"], set_={"sealed": sealed}))
+    connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_={"sealed": sealed}))
 
 
 def _offer(job: dict[str, Any]) -> Found:

@@ -1,0 +1,178 @@
+"""The store on Postgres, which nodes share."""
+
+import asyncio
+import json
+import secrets
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, Concatenate
+
+import sqlalchemy as sa
+
+from comptoir.errors import DiskFull, Invalid, Unavailable
+from comptoir.store.database import Database, P, Query, T
+from comptoir.store.news import TOPICS
+
+CHANNEL = "comptoir"
+# Apart, so that writes that wait for a lock never keep a read waiting.
+READERS, WRITERS = 4, 6
+ATTEMPTS = 3
+_DEADLOCK, _DISK_FULL, _TOO_LARGE, _READ_ONLY = "40P01", "53100", "54000", "25006"
+_CONNECTION = {
+    "client_encoding": "utf8",
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 2,
+    "tcp_user_timeout": 15_000,
+}
+# A node that freezes in a transaction must not keep its locks.
+_SESSION = "SET idle_in_transaction_session_timeout = '10s'"
+_NOTIFY = sa.text(f"SELECT pg_notify('{CHANNEL}', payload) FROM unnest(CAST(:payloads AS text[])) AS payload")
+
+
+def application_name(node: str) -> str:
+    return f"comptoir {node}"
+
+
+def be_patient(connection: sa.Connection) -> None:
+    """For a transaction that does long work between its statements."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+
+
+def notify(connection: sa.Connection, letters: Iterable[tuple[str, str, Any]]) -> None:
+    """Each is a sender, an address and a body, of 8,000 bytes in all at most. They leave with the commit."""
+    connection.execute(_NOTIFY, {"payloads": [json.dumps(letter, ensure_ascii=False) for letter in letters]})
+
+
+class PostgresDatabase(Database):
+    shared = True
+
+    def __init__(self, url: sa.URL, node: str | None = None) -> None:
+        """A command is no node."""
+        super().__init__()
+        self.sender = secrets.token_hex(4)
+        self.stalled: Callable[[], bool] = lambda: False
+        self._url = url.set(drivername="postgresql+psycopg")
+        self._name = application_name(node or "command")
+        self._reading = self.engine(pool_size=READERS, isolation_level="AUTOCOMMIT")
+        self._writing = self.engine(pool_size=WRITERS)
+        self._readers = ThreadPoolExecutor(READERS, "store")
+        self._writers = ThreadPoolExecutor(WRITERS, "store-write")
+
+    def engine(self, **options: Any) -> sa.Engine:
+        usual = {name: value for name, value in _CONNECTION.items() if name not in self._url.query}
+        arguments = usual | {"application_name": self._name}
+        engine = sa.create_engine(self._url, hide_parameters=True, connect_args=arguments, **options)
+        sa.event.listen(engine, "connect", _tune)
+        return engine
+
+    async def tally(
+        self, query: Callable[Concatenate[sa.Connection, P], None], /, *args: P.args, **kwargs: P.kwargs
+    ) -> None:
+        """With no transaction around it, the row is not kept locked while this process gets round to a commit."""
+
+        def run() -> None:
+            with self._named_failures(), self._reading.connect() as connection:
+                query(connection, *args, **kwargs)
+
+        await asyncio.wrap_future(self._submit(self._writers, run))
+
+    def transact(
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        def attempt(connection: sa.Connection) -> tuple[T, set[str]]:
+            topics = connection.info[TOPICS] = set[str]()
+            result = query(connection, *args, **kwargs)
+            if topics:
+                notify(connection, ((self.sender, topic, None) for topic in topics))
+            return result, topics
+
+        result, topics = self._run(self._writing, attempt)
+        self.news.spread(topics)
+        return result
+
+    def fetch(
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return self._run(self._reading, lambda connection: query(connection, *args, **kwargs))
+
+    @contextmanager
+    def frozen(self) -> Iterator[sa.Connection]:
+        """A connection that sees the store as it was at its first query."""
+        with self._named_failures(), self._writing.connect() as connection:
+            be_patient(connection.execution_options(isolation_level="REPEATABLE READ"))
+            yield connection
+
+    async def scrub(self) -> None:
+        """Postgres does so in its own time, when it vacuums."""
+
+    def engine_for_jobs(self) -> sa.Engine:
+        return self.engine(pool_size=4, max_overflow=2)
+
+    def close(self) -> None:
+        for threads, engine in (self._readers, self._reading), (self._writers, self._writing):
+            threads.shutdown()
+            engine.dispose()
+
+    def _read(self, query: Query[T]) -> Future[T]:
+        return self._submit(self._readers, lambda: self.fetch(query))
+
+    def _write(self, query: Query[T], *, flush: bool) -> Future[T]:
+        return self._submit(self._writers, lambda: self.transact(query))
+
+    def _submit(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> Future[T]:
+        """A database that hangs, where another would refuse, must not collect a line of waiting requests."""
+        if self.stalled():
+            raise _down()
+        return threads.submit(work)
+
+    def _run(self, engine: sa.Engine, query: Query[T], attempts: int = ATTEMPTS) -> T:
+        """Tries again only what was surely undone: not a commit, whose answer alone may have been lost."""
+        with self._named_failures(), engine.connect() as connection:
+            try:
+                result = query(connection)
+            except sa.exc.DBAPIError as error:
+                if attempts == 1 or not (error.connection_invalidated or _state(error) == _DEADLOCK):
+                    raise
+            else:
+                connection.commit()
+                return result
+        return self._run(engine, query, attempts - 1)
+
+    @contextmanager
+    def _named_failures(self) -> Iterator[None]:
+        if self.stalled():
+            raise _down()
+        try:
+            yield
+        except sa.exc.TimeoutError as error:
+            raise _down() from error
+        except sa.exc.DBAPIError as error:
+            if _state(error) == _DISK_FULL:
+                raise DiskFull from error
+            if isinstance(error, sa.exc.DataError) or _state(error) == _TOO_LARGE:
+                raise Invalid(
+                    "invalid_request", "A value is out of the range that the store can hold."
+                ) from error
+            lost = isinstance(error, sa.exc.OperationalError) or error.connection_invalidated
+            if lost or _state(error) == _READ_ONLY:
+                raise _down() from error
+            raise
+
+
+def _state(error: sa.exc.DBAPIError) -> str | None:
+    return getattr(error.orig, "sqlstate", None)
+
+
+def _down() -> Unavailable:
+    """Any caller may read this, so the driver's words, which name the host and the user, are left to the log."""
+    return Unavailable(
+        "store_unavailable", "The database cannot be reached. Retry in a moment.", retry_after=2
+    )
+
+
+def _tune(connection: Any, _: object) -> None:
+    connection.execute(_SESSION)
+    connection.commit()

@@ -1,0 +1,115 @@
+"""The store in one file, for one node."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Concatenate
+
+import sqlalchemy as sa
+
+from comptoir.errors import DiskFull, Unavailable
+from comptoir.store.database import Database, P, Query, T
+from comptoir.store.news import TOPICS
+from comptoir.store.writer import Writer
+
+READERS = 6
+
+
+class SqliteDatabase(Database):
+    shared = False
+
+    def __init__(self, url: sa.URL) -> None:
+        super().__init__()
+        self.file = Path(url.database or "")
+        self._engine = sa.create_engine(url, hide_parameters=True, pool_size=READERS + 2)
+        sa.event.listen(self._engine, "connect", _tune)
+        self._readers = ThreadPoolExecutor(READERS, "store")
+        self._writer = Writer(self._transaction)
+        self._at_hand: sa.Connection | None = None
+
+    @classmethod
+    def in_file(cls, file: Path) -> "SqliteDatabase":
+        return cls(sa.URL.create("sqlite", database=str(file)))
+
+    async def look_up(
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """SQLite gives them sooner than a thread could wake."""
+        with _named_failures():
+            self._at_hand = self._at_hand or self._engine.connect()
+            return query(self._at_hand, *args, **kwargs)
+
+    def transact(
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with self._transaction() as connection:
+            return query(connection, *args, **kwargs)
+
+    def fetch(
+        self, query: Callable[Concatenate[sa.Connection, P], T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        with _named_failures(), self._engine.connect() as connection:
+            return query(connection, *args, **kwargs)
+
+    async def scrub(self) -> None:
+        """They are still in the log, until that is emptied."""
+        await self.read(
+            lambda connection: connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+        )
+
+    def engine_for_jobs(self) -> sa.Engine:
+        """It can lose the end of a job to a power cut, and then redoes it."""
+        engine = sa.create_engine(
+            self._engine.url, connect_args={"isolation_level": "IMMEDIATE", "timeout": 30}
+        )
+        for pragma in "synchronous=NORMAL", "foreign_keys=ON":
+            sa.event.listen(engine, "connect", lambda raw, _, pragma=pragma: raw.execute(f"PRAGMA {pragma}"))
+        return engine
+
+    def close(self) -> None:
+        self._readers.shutdown()
+        self._writer.close()
+        if self._at_hand:
+            self._at_hand.close()
+        self._engine.dispose()
+
+    def _read(self, query: Query[T]) -> Future[T]:
+        return self._readers.submit(lambda: self.fetch(query))
+
+    def _write(self, query: Query[T], *, flush: bool) -> Future[T]:
+        return self._writer.submit(query, flush)
+
+    @contextmanager
+    def _transaction(self, flush: bool = True) -> Iterator[sa.Connection]:
+        with _named_failures(), self._engine.begin() as connection:
+            if connection.info.get("flush", True) != flush:
+                connection.exec_driver_sql(f"PRAGMA synchronous={'FULL' if flush else 'NORMAL'}")
+                connection.info["flush"] = flush
+            # A transaction that reads first could otherwise fail when it comes to write.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            topics = connection.info[TOPICS] = set[str]()
+            yield connection
+        self.news.spread(topics)
+
+
+@contextmanager
+def _named_failures() -> Iterator[None]:
+    try:
+        yield
+    except sa.exc.DatabaseError as error:
+        if type(error) not in {sa.exc.OperationalError, sa.exc.DatabaseError}:
+            raise
+        if getattr(error.orig, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+            raise DiskFull from error
+        message = f"The store cannot be used: {error.orig}. Check its disk, which may be full."
+        raise Unavailable("store_unavailable", message, retry_after=5) from error
+
+
+def _tune(connection: sqlite3.Connection, _: object) -> None:
+    connection.isolation_level = None
+    for pragma in ("busy_timeout=10000", "journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+    # A deleted conversation must not stay readable in free pages.
+    connection.execute("PRAGMA secure_delete=ON")

@@ -1,0 +1,57 @@
+"""Sessions' files in the database, where every node can get them. On SQLite they are only in the data folder."""
+
+import hashlib
+
+import sqlalchemy as sa
+
+from comptoir.store.database import metadata
+from comptoir.store.files import Folder
+from comptoir.turns.session_store import sessions
+
+files = sa.Table(
+    "session_files",
+    metadata,
+    sa.Column("session_id", sa.Text, sa.ForeignKey(sessions.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("data", sa.LargeBinary, nullable=False),
+)
+
+
+def push(connection: sa.Connection, session: str, folder: Folder) -> None:
+    """Makes the database hold what the folder does."""
+    stored, local = _stored(connection, session), _local(folder)
+    if stale := [name for name, digest in stored.items() if local.get(name) != digest]:
+        connection.execute(files.delete().where(files.c.session_id == session, files.c.name.in_(stale)))
+    for name, digest in local.items():
+        if stored.get(name) != digest and (data := folder.read(name)) is not None:
+            connection.execute(
+                files.insert(), {"session_id": session, "name": name, "digest": digest, "data": data}
+            )
+
+
+def pull(connection: sa.Connection, session: str, folder: Folder, *, only_missing: bool = False) -> None:
+    """Makes the folder hold what the database does."""
+    stored = _stored(connection, session)
+    local = {name: stored.get(name) for name in folder.names()} if only_missing else _local(folder)
+    for name in () if only_missing else local.keys() - stored.keys():
+        (folder.path / name).unlink()
+    for name in (name for name, digest in stored.items() if local.get(name) != digest):
+        data = connection.scalar(
+            sa.select(files.c.data).where(files.c.session_id == session, files.c.name == name)
+        )
+        if data is not None:
+            folder.write(name, data)
+
+
+def _stored(connection: sa.Connection, session: str) -> dict[str, str]:
+    rows = connection.execute(sa.select(files.c.name, files.c.digest).where(files.c.session_id == session))
+    return {name: digest for name, digest in rows}  # noqa: C416
+
+
+def _local(folder: Folder) -> dict[str, str]:
+    """An attachment never changes, so it need not be read again at each turn."""
+    return {
+        name: "" if name.startswith("attachments/") else hashlib.sha256(folder.read(name) or b"").hexdigest()
+        for name in folder.names()
+    }

@@ -1,0 +1,87 @@
+import signal
+import time
+from contextlib import closing
+
+import pytest
+
+from support.cluster import Cluster
+from support.postgres import Postgres
+from support.site import NO_CLI, eventually, ok, refusal
+from support.telegram import Bot
+
+
+@pytest.fixture
+def cluster(tmp_path, provider, web, postgres):
+    with closing(Cluster(tmp_path, provider, web, postgres, claude__path=NO_CLI)) as made:
+        ok(made.keys()[0].policy(triage="rules"))
+        yield made
+
+
+def test_a_paused_node_s_work_is_taken_over_and_it_stores_no_second_answer(cluster, provider, web):
+    cluster.nodes[1].stop()
+    bot, key, first = Bot(web), cluster.keys()[0], cluster.nodes[0]
+    ok(key.policy(channels={"telegram": {"token": bot.token}}))
+    id = first.answer()["sessionId"]
+    provider.fallback = [gate := provider.gate(), "Trop tard."]
+    asking, saying = first.later(first.ask, sessionId=id), first.later(key.say, timeoutMs=120_000)
+    eventually(lambda: len(provider.requests) == 3 and bot.calls("getMe"))
+    first.process.send_signal(signal.SIGSTOP)
+    try:
+        provider.fallback = ["Repris."]
+        gate.open()
+        cluster.start(1)
+        assert [reply["text"] for reply in cluster.keys()[1].drain(wait=40_000)] == ["Repris."]
+        assert cluster.nodes[1].answer(sessionId=id)["answer"] == "Repris."
+        eventually(lambda: len(bot.calls("getMe")) == 2)
+    finally:
+        first.process.send_signal(signal.SIGCONT)
+
+    assert [reply["text"] for reply in ok(saying.result())["replies"]] == ["Repris."]
+    assert "could not be stored" in ok(asking.result())["warning"]
+    assert [turn.get("answer") for turn in first.turns(id)] == ["Bonjour.", None, "Repris."]
+    eventually(lambda: cluster.listed() == 2)
+    assert len(key.drain(after=0)) == 1
+    # The bot is now the second node's alone: while that one is held, nobody polls.
+    time.sleep(3)
+    cluster.nodes[1].process.send_signal(signal.SIGSTOP)
+    try:
+        time.sleep(0.3)
+        polls = len(bot.calls("getUpdates"))
+        time.sleep(1.5)
+        assert len(bot.calls("getUpdates")) == polls
+    finally:
+        cluster.nodes[1].process.send_signal(signal.SIGCONT)
+
+
+def test_requests_get_503_while_the_database_is_down_or_hangs_and_service_resumes(
+    tmp_path, provider, web, postgres
+):
+    with (
+        closing(Postgres()) as own,
+        closing(Cluster(tmp_path, provider, web, own, claude__path=NO_CLI)) as cluster,
+    ):
+        (a, b), node = cluster.keys(), cluster.nodes[0]
+        ok(a.policy(triage="rules"))
+        provider.reply(gate := provider.gate(), "Bonjour.")
+        saying = node.later(a.say)
+        gate.wait()
+        own.stop()
+        gate.open()
+        for response in a.say(), b.turn("a"), node.ask(), node.http.get("/api/sessions"):
+            assert str(own.port) not in refusal(response, 503, "store_unavailable")
+            assert response.headers["retry-after"]
+        assert (node.health()["ok"], b.get("/health").status_code) == (False, 503)
+        own.start()
+        assert [reply["text"] for reply in ok(saying.result())["replies"]] == ["Bonjour."]
+        eventually(lambda: a.get("/health").is_success and b.get("/health").is_success)
+        assert ok(b.say(chat="after"))["replies"]
+
+        own.signal_all(signal.SIGSTOP)
+        try:
+            time.sleep(8)
+            refusal(a.say(), 503, "store_unavailable")
+        finally:
+            own.signal_all(signal.SIGCONT)
+        eventually(lambda: a.get("/health").is_success)
+        assert node.answer()
+        assert not any("crashed" in one.log or "declared dead" in one.log for one in cluster.nodes)
