@@ -19,7 +19,6 @@ class Page:
         self.ports = {usual: str(free_port()) for usual in (*PORTS.values(), "8099")}
         text = re.sub(rf"\b({'|'.join(self.ports)})\b", lambda port: self.ports[port[0]], text)
         self.blocks = re.findall(r"```sh\n(.*?)```", text, re.DOTALL)
-        self.python = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
         self._settings = {f"{door}__port": self.ports[usual] for door, usual in PORTS.items()} | settings
         # A clone in all but name, so that what the commands write stays out of this one.
         for name in "examples", ".venv":
