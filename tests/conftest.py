@@ -20,6 +20,8 @@ from support.web import Web  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, max_examples=200, deadline=None, database=None)
 settings.load_profile("quick")
+# On macOS, a fork of a process that has loaded the system's libraries can crash.
+Site.forks = sys.platform == "linux"
 
 
 def pytest_addoption(parser):

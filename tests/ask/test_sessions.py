@@ -102,6 +102,7 @@ def test_a_lost_transcript_is_told_once_and_the_new_one_resumes(site, provider):
     for file in site.files():
         if file.suffix == ".jsonl":
             file.unlink()
+    site.sql("DELETE FROM session_files WHERE name LIKE '%.jsonl'")
     assert "started afresh" in server.answer("brugnon", sessionId=id)["session"]["warning"]
     assert server.answer(sessionId=id)["session"] == {"was": "resumed", "turns": 3}
     assert "brugnon" in provider.last.text

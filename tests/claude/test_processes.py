@@ -1,4 +1,5 @@
 import signal
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -60,7 +61,8 @@ def test_an_edit_to_the_agent_counts_in_a_warm_session(server, provider):
 def test_a_warm_process_that_died_is_replaced(server, provider):
     id = server.answer("abricot")["sessionId"]
     for pid in clis(server):
-        psutil.Process(pid).kill()
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(pid).kill()
     assert server.answer(sessionId=id)["session"] == {"was": "resumed", "turns": 2}
     assert "abricot" in provider.last.text
 
@@ -93,7 +95,7 @@ def test_sigterm_finishes_the_running_turn_refuses_the_rest_and_leaves_no_child(
     queued = server.later(server.ask)
     eventually(lambda: server.health()["queue"]["waiting"] == 1)
     children = server.descendants()
-    server.process.terminate()
+    server.process.send_signal(signal.SIGTERM)
     refusal(queued.result(), 503, "shutting_down")
     refusal(server.ask(), 503, "shutting_down")
     assert "shutting down" in server.health()["why"]

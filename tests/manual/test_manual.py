@@ -2,6 +2,7 @@ import re
 import sys
 
 from comptoir.settings import Section, Settings
+
 from support.manual import Page
 from support.site import ROOT
 
@@ -27,11 +28,17 @@ def test_the_quickstart_s_commands_work(site, provider):
         assert "null" not in printed()
     assert server.sessions()[0]["turns"] == 2
 
-    env = {"COMPTOIR_URL": server.url, "COMPTOIR_API_URL": server.urls["api"], "COMPTOIR_API_KEY": server.admin.secret}
+    env = {
+        "COMPTOIR_URL": server.url,
+        "COMPTOIR_API_URL": server.urls["api"],
+        "COMPTOIR_API_KEY": server.admin.secret,
+    }
     site.write("devis.pdf", "Devis")
     for path in "docs/openai.md", "docs/clients.md":
         code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / path).read_text(), re.DOTALL))
-        done = site.run(sys.executable, "-c", code.replace("http://127.0.0.1:31416", server.urls["api"]), env=env)
+        done = site.run(
+            sys.executable, "-c", code.replace("http://127.0.0.1:31416", server.urls["api"]), env=env
+        )
         assert (done.returncode, "4 jours" in done.stdout) == (0, True), done.stderr
 
 

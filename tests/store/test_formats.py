@@ -37,7 +37,7 @@ def check(site, facts, provider, web):
     assert key.drain("waiting")[0]["text"] == "Je regarde."
     assert ok(key.get("/projects/boutique"))["project"]["hasWebhookSecret"]
     assert ok(key.turn("a", agent="ventes"))
-    assert key.tool("tables_query", id="Prix")["rows"][0]["Prix"] == 4.5
+    assert key.tool("tables_query", id="Prix")["rows"][0]["values"]["Prix"] == 4.5
     for id in facts["sessions"]:
         assert server.answer(sessionId=id)["session"]["turns"] == 2
         assert all(word in provider.last.text for word in ("abricot", "cerise"))

@@ -18,6 +18,8 @@ import httpx2
 import psutil
 import sqlalchemy as sa
 
+from .forks import COMMAND, Fork
+
 ROOT = Path(__file__).parents[2]
 REAL_CLI = Path(importlib.util.find_spec("claude_agent_sdk").origin).parent / "_bundled" / "claude"
 DOORS = ("owner", "api", "widget")
@@ -25,7 +27,7 @@ PROVIDERS = ("telegram", "scrape_creators", "upwork")
 LOGIN_TOKEN = "dummy-login-token"
 MODEL_KEY = "dummy-model-key"
 NO_CLI = "/nonexistent/claude"
-COMPTOIR_SERVE = (sys.executable, "-m", "comptoir", "serve")
+COMPTOIR_SERVE = (*COMMAND, "serve")
 SEALED_SERVE = (sys.executable, str(ROOT / "tests/support/sealed.py"), "serve")
 # Making one takes 20 ms.
 _TLS = ssl.create_default_context()
@@ -68,6 +70,8 @@ def real_hub():
 
 
 class Site:
+    forks = False
+    """Whether Comptoir is started from libraries that are already loaded. Benchmarks must not."""
     postgres = None
     """A cluster, in which each site then has a database."""
 
@@ -184,8 +188,14 @@ class Site:
             timeout=300,
         )
 
-    def comptoir(self, *arguments, **options):
-        return self.run(sys.executable, "-m", "comptoir", *arguments, **options)
+    def comptoir(self, *arguments, input=None, env=None, **settings):
+        if not self.forks:
+            return self.run(*COMMAND, *arguments, input=input, env=env, **settings)
+        streams = [self.folder / f"{name}-{time.time_ns()}" for name in ("stdin", "stdout", "stderr")]
+        streams[0].write_text(input or "")
+        merged = self.env | variables(settings) | (env or {})
+        status = Fork(list(map(str, arguments)), self.repo, merged, streams).wait(300)
+        return subprocess.CompletedProcess(arguments, status, *(file.read_text() for file in streams[1:]))
 
     def serve(self, *flags, **options):
         server = self.launch(*flags, **options)
@@ -203,7 +213,12 @@ class Site:
     def files(self):
         """Every file that holds a conversation, wherever it is."""
         folders = self.home / "files", self.claude_config / "projects"
-        return sorted(file for folder in folders for file in folder.rglob("*") if file.is_file())
+        return sorted(
+            file
+            for folder in folders
+            for file in folder.rglob("*")
+            if file.is_file() and file.suffix != ".fence"
+        )
 
     def close(self):
         for server in self._servers:
@@ -215,9 +230,12 @@ class Server:
         self.site = site
         self._out, self._err = (site.folder / f"{name}-{time.time_ns()}" for name in ("out", "err"))
         with self._out.open("w") as out, self._err.open("w") as err:
-            self.process = subprocess.Popen(
-                command, cwd=site.repo, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err
-            )
+            if site.forks and tuple(command[:3]) == COMMAND and "PYTHONPATH" not in env:
+                self.process = Fork(command[3:], site.repo, env, [os.devnull, self._out, self._err])
+            else:
+                self.process = subprocess.Popen(
+                    command, cwd=site.repo, env=env, stdin=subprocess.DEVNULL, stdout=out, stderr=err
+                )
         self._threads = ThreadPoolExecutor(64)
         self._clients = []
 

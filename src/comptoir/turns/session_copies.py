@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Container, Mapping
+from contextlib import suppress
 
 import sqlalchemy as sa
 
@@ -14,6 +15,7 @@ from comptoir.turns import session_files
 from comptoir.turns.session_store import REMOVED, Session, sessions
 
 SWEEP_SECONDS = 60
+_MARK = "{}.fence"
 
 
 class Copies:
@@ -24,13 +26,11 @@ class Copies:
         self._folder = folder
         self._runtimes = runtimes
         self._keep_seconds = keep_seconds
-        self._fences: dict[str, int] = {}
-        """Of the last lease that this node took on each session."""
         self._dropping = asyncio.Lock()
 
     async def refresh(self, session: Session) -> None:
         async with self._dropping:
-            in_step = self._fences.get(session.id) == session.fence
+            in_step = self._fence(session.id) == session.fence
         if not in_step:
             # A process kept warm here has missed a turn, and would write over what it added.
             await self._release(session.id)
@@ -42,24 +42,33 @@ class Copies:
         session_files.push(connection, held.id, self._folder / held.id)
 
     def leased(self, held: Session) -> None:
-        self._fences[held.id] = held.fence
+        """On disk, so that after a crash this node keeps what the interrupted turn added to its copy."""
+        with suppress(OSError):
+            self._folder.write(_MARK.format(held.id), str(held.fence).encode())
+
+    async def drop(self, id: str) -> None:
+        await self._release(id)
+        await asyncio.to_thread((self._folder / id).remove)
 
     async def keep_up(self, claimed: Container[str]) -> None:
         with self._database.news.watch(REMOVED) as removed:
             await repeat(SWEEP_SECONDS, lambda: self._sweep(claimed), removed)
 
     async def _sweep(self, claimed: Container[str]) -> None:
-        ids = {*self._fences, *(path.name for path in self._folder.path.glob("*"))}
-        unclaimed = {id: self._fences.get(id) for id in ids if id not in claimed}
+        ids = {path.stem for path in self._folder.path.glob("s_*")}
+        unclaimed = {id: self._fence(id) for id in ids if id not in claimed}
         recent = sa.select(sessions.c.id).where(sessions.c.updated_at > time.time() - self._keep_seconds)
         wanted = await self._database.read(lambda connection: set(connection.scalars(recent)))
         for id in unclaimed.keys() - wanted:
             async with self._dropping:
-                if id not in claimed and self._fences.get(id) == unclaimed[id]:
-                    await self._release(id)
-                    await asyncio.to_thread((self._folder / id).remove)
+                if id not in claimed and self._fence(id) == unclaimed[id]:
+                    await self.drop(id)
+
+    def _fence(self, id: str) -> int:
+        """Of the last lease that this node took on the session."""
+        return int(self._folder.read(_MARK.format(id)) or 0)
 
     async def _release(self, id: str) -> None:
-        self._fences.pop(id, None)
+        (self._folder.path / _MARK.format(id)).unlink(missing_ok=True)
         for runtime in self._runtimes.values():
             await runtime.forget(SessionPlace(id, 0, self._folder / id))

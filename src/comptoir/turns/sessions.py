@@ -163,9 +163,12 @@ class Sessions:
 
     async def _remove(self, held: Session) -> None:
         # Files first: a crash then leaves a row that can be deleted again, not files that nothing counts.
-        folder = self.folder(held.id)
-        await self._runtimes[held.runtime].forget(SessionPlace(held.id, held.turns, folder))
-        await asyncio.to_thread(folder.remove)
+        if self._copies:
+            await self._copies.drop(held.id)
+        else:
+            folder = self.folder(held.id)
+            await self._runtimes[held.runtime].forget(SessionPlace(held.id, held.turns, folder))
+            await asyncio.to_thread(folder.remove)
         await self._database.write(store.remove, held)
 
 
