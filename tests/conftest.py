@@ -24,9 +24,32 @@ settings.load_profile("quick")
 Site.forks = sys.platform == "linux"
 
 
+ONE_STORE = (
+    "manual/",
+    "nodes/",
+    "models/test_local",
+    "models/test_p",
+    "claude/test_faults",
+    "claude/test_rights",
+    "web/",
+)
+
+
 def pytest_addoption(parser):
     parser.addoption("--postgres", action="store_true", help="Put each test's store on Postgres.")
     parser.addoption("--examples", type=int, default=6, help="Generated requests for each route and mode.")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        path = item.path.relative_to(ROOT / "tests").as_posix()
+        if path.startswith(ONE_STORE) or "accessible" in item.name or not uses_a_site(item):
+            item.add_marker("one_store")
+
+
+def uses_a_site(item):
+    return not {"site", "shared_site"}.isdisjoint(item.fixturenames)
 
 
 @pytest.hookimpl(wrapper=True)

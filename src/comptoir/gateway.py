@@ -172,9 +172,6 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
         for part in succession, sessions, embedding, courier, upkeep, telegram, workspace.watch:
             chores.start(part.keep_up())
         chores.start(_warm_up_cli(gateway))
-        # A key variable alone may be there for another program, and the SDKs take 70 MB.
-        if settings.models or settings.default_model:
-            chores.start(model.warm_up())
         yield gateway
 
 

@@ -6,13 +6,13 @@ import gc
 import signal
 import socket
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from comptoir import logs
-from comptoir.errors import SetupError
+from comptoir.errors import ComptoirError, SetupError
 from comptoir.gateway import Gateway, known_secrets, open_gateway
 from comptoir.home import Home
 from comptoir.settings import Door, Settings
@@ -78,8 +78,7 @@ async def serve(settings: Settings, home: Home, announce: Announce) -> None:
                 await announce(
                     gateway, {name: door.local_url(ports[name]) for name, door in doors(settings).items()}
                 )
-                # What start-up loaded lives for good; the collector need not walk it again.
-                gc.freeze()
+                gateway.chores.start(_settle(gateway))
                 await stop.wait()
             finally:
                 logs.log.info("shutting down", grace_seconds=settings.shutdown_grace_seconds)
@@ -89,6 +88,19 @@ async def serve(settings: Settings, home: Home, announce: Announce) -> None:
                 for server in servers.values():
                     server.should_exit = True
                 await asyncio.wait(serving)
+
+
+async def _settle(gateway: Gateway) -> None:
+    try:
+        # A key variable alone may be there for another program, and the SDKs take 70 MB.
+        if gateway.settings.models or gateway.settings.default_model:
+            with suppress(ComptoirError):
+                await gateway.models.describe(gateway.models.choose())
+    finally:
+        # What start-up loaded lives for good. At its default of 700, the collector takes a tenth of each turn.
+        gc.freeze()
+        gc.set_threshold(50_000, 10, 10)
+        gc.enable()
 
 
 def _apps(gateway: Gateway) -> dict[str, ASGIApp]:

@@ -27,11 +27,13 @@ M = TypeVar("M", bound=BaseModel)
 class Body(BaseModel):
     """Strict, so that "false" is never taken for a boolean. Unknown fields are ignored."""
 
-    model_config = ConfigDict(strict=True, alias_generator=to_camel, allow_inf_nan=False)
+    model_config = ConfigDict(strict=True, alias_generator=to_camel, allow_inf_nan=False, defer_build=True)
 
 
 class View(BaseModel):
-    model_config = ConfigDict(alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
 
 
 def checked(model: type[M], fields: object) -> M:

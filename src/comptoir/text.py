@@ -23,7 +23,7 @@ def decode(data: bytes) -> str | None:
 
 def clean(text: str) -> str:
     """Replaces what neither UTF-8 nor a database can hold: NUL and lone surrogates."""
-    return UNSTORABLE.sub("\ufffd", text)
+    return text if text.isascii() and "\0" not in text else UNSTORABLE.sub("\ufffd", text)
 
 
 def clean_json(value: Any) -> Any:

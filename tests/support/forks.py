@@ -34,8 +34,8 @@ LOADED = (
         "comptoir.store.presence",
         "comptoir.web.mcp_server",
     ),
-    *("pydantic_ai.models.openai", "pydantic_ai.models.anthropic", "openai.resources", "genai_prices.data"),
-    *("dbos", "alembic.command", "sqlalchemy.dialects.postgresql", "aiohttp", "rich.progress"),
+    *("comptoir.models.compatible", "pydantic_ai.models.anthropic", "openai.resources", "genai_prices.data"),
+    *("dbos", "alembic.command", "sqlalchemy.dialects.postgresql", "aiohttp", "rich.progress", "uvloop"),
 )
 
 

@@ -1,8 +1,11 @@
 """The `comptoir` command, unable to look up or reach anything but loopback. Each attempt is printed."""
 
+import asyncio
 import ipaddress
 import socket
 import sys
+
+import uvloop
 
 from comptoir.cli.main import main
 
@@ -27,5 +30,7 @@ def seal(event, arguments):
 
 
 if __name__ == "__main__":
+    # uvloop looks up and connects in C, where the hook would not see it.
+    uvloop.run = asyncio.run
     sys.addaudithook(seal)
     main()

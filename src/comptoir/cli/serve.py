@@ -20,15 +20,16 @@ def serve(
     ] = False,
 ) -> None:
     """Open the doors."""
-    import asyncio
     import gc
 
-    # At the default of 700, the collector takes a sixth of the time to start, and a tenth of each turn.
-    gc.set_threshold(50_000, 10, 10)
+    import uvloop
+
+    # The server turns it back on once it has started.
+    gc.disable()
     from comptoir import server, settings
     from comptoir.home import Home
 
-    asyncio.run(server.serve(settings.load(repo), Home.locate(), partial(_opened, pull=pull)))
+    uvloop.run(server.serve(settings.load(repo), Home.locate(), partial(_opened, pull=pull)))
 
 
 async def _opened(gateway: "Gateway", urls: dict[str, str], *, pull: bool) -> None:

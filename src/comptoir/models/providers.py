@@ -71,9 +71,11 @@ def _openai(
     config: Model, options: dict[str, Any], profile: dict[str, bool], settings: ModelSettings
 ) -> Connection:
     import openai
-    from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+    from pydantic_ai.models.openai import OpenAIResponsesModel
     from pydantic_ai.providers.openai import OpenAIProvider
     from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+
+    from comptoir.models.compatible import CompatibleModel
 
     local = config.provider == "local"
     if local:
@@ -94,5 +96,5 @@ def _openai(
     profile |= {"openai_chat_streaming_requires_finish_reason": True}
     strict = cast(ModelProfile, profile | {"supports_json_schema_output": True})
     compatible = OpenAICompatibleProvider("compatible", openai_client=client)
-    chat = OpenAIChatModel(config.model, provider=compatible, profile=strict, settings=settings)
+    chat = CompatibleModel(config.model, provider=compatible, profile=strict, settings=settings)
     return Connection(chat, client, takes_pdf=False, must_stream=False)

@@ -47,6 +47,11 @@ passages = sa.Table(
 )
 
 
+_SHELF = shelves.select().where(
+    shelves.c.project == sa.bindparam("project"), shelves.c.kind == sa.bindparam("kind")
+)
+
+
 @dataclass(frozen=True)
 class Shelf:
     id: str
@@ -72,8 +77,8 @@ def prepare(title: str, found: Iterable[Passage]) -> list[dict[str, Any]]:
 
 
 def shelf_of(connection: sa.Connection, project: str, kind: Kind) -> Shelf | None:
-    query = shelves.select().where(shelves.c.project == project, shelves.c.kind == kind)
-    return Shelf(**row) if (row := connection.execute(query).mappings().first()) else None
+    row = connection.execute(_SHELF, {"project": project, "kind": kind}).mappings().first()
+    return Shelf(**row) if row else None
 
 
 def hold(connection: sa.Connection, project: str, kind: Kind) -> str:

@@ -50,7 +50,10 @@ class Gate:
         borrowed, problems = await self._servers.tools(caller, withheld_too=withheld_too)
         tools = self._own | {tool.name: tool for tool in borrowed if tool.name not in self._own}
         if not withheld_too:
-            tools = {name: tool for name, tool in tools.items() if not caller.lacks(*tool.scopes)}
+            held = {
+                scopes for scopes in {tool.scopes for tool in tools.values()} if not caller.lacks(*scopes)
+            }
+            tools = {name: tool for name, tool in tools.items() if tool.scopes in held}
         return Shelf(tools, [redact(problem, self._secrets) for problem in problems])
 
     async def find(self, caller: Caller, name: str) -> Tool:

@@ -56,7 +56,7 @@ class Tool:
     def tokens(self) -> int:
         return estimated_tokens(self.description + json.dumps(self.schema)) + 10
 
-    @property
+    @cached_property
     def scopes(self) -> tuple[str, ...]:
         return tuple(filter(None, [self.scope, ACT if self.acts else None]))
 

@@ -17,11 +17,23 @@ DEFAULT_MAX_BYTES = 1 * MB
 MAX_DEPTH = 48
 MAX_VALUES = 200_000
 
+_REFERENCE = "#/components/schemas/{model}"
+_DOCUMENTED: dict[str, type[BaseModel]] = {}
+
 
 def documented(model: type[BaseModel]) -> dict[str, Any]:
     """The `openapi_extra` of a route that reads `model` with `read_body`."""
-    schema = model.model_json_schema(ref_template="#/components/schemas/{model}")
-    return {"requestBody": {"required": True, "content": {"application/json": {"schema": schema}}}}
+    _DOCUMENTED[reference := _REFERENCE.format(model=model.__name__)] = model
+    return {
+        "requestBody": {"required": True, "content": {"application/json": {"schema": {"$ref": reference}}}}
+    }
+
+
+def definitions(reference: str) -> dict[str, Any]:
+    """The schemas behind a body that is `documented`. Making them all at the start would delay it."""
+    model = _DOCUMENTED[reference]
+    schema = model.model_json_schema(ref_template=_REFERENCE)
+    return {**schema.pop("$defs", {}), model.__name__: schema}
 
 
 async def read_body(request: Request, model: type[M], max_bytes: int = DEFAULT_MAX_BYTES) -> M:

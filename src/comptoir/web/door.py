@@ -20,6 +20,7 @@ from comptoir.gateway import Gateway
 from comptoir.logs import log
 from comptoir.monitoring.traces import mark_failed
 from comptoir.text import shorten
+from comptoir.web.body import definitions
 from comptoir.web.common import ErrorView, error_headers, error_response
 from comptoir.web.examples import with_examples
 from comptoir.web.openai import errors as openai
@@ -48,12 +49,14 @@ class Door(FastAPI):
         self.state.gateway = gateway
 
     def openapi(self) -> dict[str, Any]:
-        """Moves the definitions that `documented` leaves in each body to where their references point."""
+        if self.openapi_schema:
+            return self.openapi_schema
         document = super().openapi()
         for operations in document["paths"].values():
             for operation in operations.values():
                 for content in operation.get("requestBody", {}).get("content", {}).values():
-                    document["components"]["schemas"].update(content["schema"].pop("$defs", {}))
+                    if reference := content["schema"].get("$ref"):
+                        document["components"]["schemas"].update(definitions(reference))
         return with_examples(document)
 
 

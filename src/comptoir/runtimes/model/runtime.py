@@ -2,7 +2,6 @@
 
 import asyncio
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import replace
 
 from comptoir.access.caller import Caller
@@ -36,10 +35,6 @@ class ModelRuntime:
         self._home = home
         self._models = models
         self._texts = DocumentTexts(readers)
-
-    async def warm_up(self) -> None:
-        with suppress(ComptoirError):
-            await self._models.describe(self._models.choose())
 
     async def absence(self, caller: Caller) -> ComptoirError | None:
         return None if self._models.offered() else self._models.absence()
