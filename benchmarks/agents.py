@@ -7,24 +7,13 @@ from contextlib import AsyncExitStack
 
 import load
 from common import Site, report, rss_mb, throwaway_site
-from load import LAST_WORD, Target, interleaved
+from load import Target, interleaved
 from support.site import free_port
 
 
 async def compare(site: Site, agno_python: str) -> None:
-    port, headers = free_port(), load.authorization(site, "agents")
-
-    async def turn(http, held, streamed):
-        body = {"input": "Et ensuite ?", "messages": held.get("messages", []), "stream": streamed}
-        url = f"http://127.0.0.1:{port}/api/v1/agents/piqline"
-        async with http.post(url, json=body, headers=headers) as response:
-            assert LAST_WORD in await response.text()
-            if streamed:
-                said = {"role": "assistant", "content": "".join(f" mot{n}" for n in range(200))}
-                held["messages"] = [*body["messages"], {"role": "user", "content": body["input"]}, said]
-            else:
-                held["messages"] = (await response.json())["messages"]
-
+    port = free_port()
+    turn = load.agent_turn(port, load.authorization(site, "agents"))
     async with AsyncExitStack() as stack:
         model, url = await stack.enter_async_context(load.instant_model(site))
         servers = lambda: (load.comptoir(site, turn, port, url), load.agno(site, agno_python, url))  # noqa: E731
@@ -33,7 +22,7 @@ async def compare(site: Site, agno_python: str) -> None:
         pair("launch to first answer, s", *map(statistics.median, zip(*launches, strict=True)), most=1)
         floor, *latencies = await interleaved(Target.latency_ms, model, *both)
         pair("added latency, ms", *(latency - floor for latency in latencies), most=0.5)
-        pair("turns a second at 32 callers", *await interleaved(Target.turns_a_second, *both), least=3)
+        pair("turns a second at 32 callers", *await interleaved(Target.turns_a_second, *both), least=4)
         pair("CPU for a 200-delta stream, ms", *await interleaved(Target.stream_cpu_ms, *both), most=0.8)
         report("Comptoir's RSS after all this, MB", rss_mb(both[0].process.pid), most=200)
         report("Agno's, MB", rss_mb(both[1].process.pid))

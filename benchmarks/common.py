@@ -1,5 +1,6 @@
 """What the benchmarks share. They use the tests' throwaway installation and mock provider."""
 
+import logging
 import statistics
 import sys
 import tempfile
@@ -14,6 +15,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 from support.provider import Provider
 from support.site import Site
+
+# The mocks would report each caller that hangs up.
+logging.getLogger("aiohttp.server").disabled = True
 
 
 @contextmanager

@@ -109,9 +109,35 @@ def agno(site: Site, python: str, model_url: str):
     return launched(site, turn, *program, port, model_url, site.tmp / "agno.db")
 
 
-def comptoir(site: Site, turn: Turn, port: int, model_url: str):
+def agent_turn(port: int, headers: dict[str, str]) -> Turn:
+    async def turn(http, held, streamed):
+        body = {"input": "Et ensuite ?", "messages": held.get("messages", []), "stream": streamed}
+        url = f"http://127.0.0.1:{port}/api/v1/agents/piqline"
+        async with http.post(url, json=body, headers=headers) as response:
+            assert LAST_WORD in await response.text()
+            if streamed:
+                said = {"role": "assistant", "content": "".join(f" mot{n}" for n in range(200))}
+                held["messages"] = [*body["messages"], {"role": "user", "content": body["input"]}, said]
+            else:
+                held["messages"] = (await response.json())["messages"]
+
+    return turn
+
+
+def message(port: int, headers: dict[str, str]) -> Turn:
+    async def turn(http, held, streamed):
+        body = {"text": "Et ensuite ?", "chatId": held["id"]}
+        async with http.post(
+            f"http://127.0.0.1:{port}/api/v1/messages", json=body, headers=headers
+        ) as response:
+            assert LAST_WORD in await response.text()
+
+    return turn
+
+
+def comptoir(site: Site, turn: Turn, port: int, model_url: str, **more: object):
     settings = {"claude__path": NO_CLI, "api__port": port, "models": {"main": site.model(base_url=model_url)}}
-    return launched(site, turn, sys.executable, "-m", "comptoir", "serve", **settings)
+    return launched(site, turn, sys.executable, "-m", "comptoir", "serve", **settings, **more)
 
 
 def authorization(site: Site, scope: str) -> dict[str, str]:

@@ -11,7 +11,7 @@ import time
 import aiohttp
 
 from common import report, rss_mb, throwaway_site
-from load import LAST_WORD, Target, agno, authorization, comptoir, instant_model, interleaved
+from load import Target, agno, authorization, comptoir, instant_model, interleaved, message
 from support.site import free_port
 
 
@@ -48,11 +48,7 @@ async def main(agno_python: str | None) -> None:
         api, headers = f"http://127.0.0.1:{(port := free_port())}/api/v1", authorization(site, "admin:*")
         site.comptoir("projects", "set", "default", "--policy", '{"triage": "rules"}')
 
-        async def turn(http, held, streamed):
-            message = {"text": "Et ensuite ?", "chatId": held["id"]}
-            async with http.post(f"{api}/messages", json=message, headers=headers) as response:
-                assert LAST_WORD in await response.text()
-
+        turn = message(port, headers)
         async with (
             instant_model(site) as (_, model_url),
             comptoir(site, turn, port, model_url) as ours,

@@ -1,6 +1,6 @@
-"""Search quality on a BEIR-layout folder, then cost at 100,000 passages.
+"""Search quality on a BEIR-layout folder, on both databases; or cost at 100,000 passages.
 
-usage: search.py DATA_FOLDER [EMBEDDER_FOLDER]
+usage: search.py quality|scale DATA_FOLDER [EMBEDDER_FOLDER]
 """
 
 import json
@@ -17,6 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from common import median_ms, report, rss_mb, throwaway_site, timed
+from support.postgres import Postgres
 from support.site import NO_CLI, Key, Server, Site, eventually, ok
 
 DOCUMENTS, PASSAGES_EACH = 10_000, 10
@@ -52,16 +53,30 @@ def ndcg(key: Key, folder: Path, ids: dict[str, str]) -> float:
 
 
 def quality(folder: Path, embedder: str | None) -> None:
+    on_sqlite = scores(folder, embedder)
+    with closing(Postgres()) as postgres:
+        on_postgres = scores(folder, embedder, postgres.database())
+    for (name, least), one, other in zip(
+        (("by keyword", 0.81), ("hybrid", 0.825)), on_sqlite, on_postgres, strict=False
+    ):
+        report(f"nDCG@10 {name}", one, least=least)
+        report(f"  on Postgres it is {other:.3f}, a gap of", abs(one - other), most=0.02)
+
+
+def scores(folder: Path, embedder: str | None, database_url: str | None = None) -> list[float]:
     with throwaway_site() as site:
+        if database_url:
+            site.use(database_url)
         key = (server := serve(site, "none")).admin
         corpus = [d for d in lines(folder / "corpus.jsonl") if d["text"].strip()]
         ids = {key.note(d.get("title", "")[:300] or None, d["text"])["id"]: d["_id"] for d in corpus}
-        report("nDCG@10 by keyword", ndcg(key, folder, ids), least=0.81)
+        found = [ndcg(key, folder, ids)]
         if embedder:
             server.stop()
             key = serve(site, embedder).admin
             eventually(lambda: ok(key.get("/admin/kb", limit=1))["documents"][0]["status"] == "ready", 7200)
-            report("nDCG@10, hybrid", ndcg(key, folder, ids), least=0.825)
+            found.append(ndcg(key, folder, ids))
+        return found
 
 
 def scale(folder: Path, embedder: str | None) -> None:
@@ -122,6 +137,5 @@ def give_random_vectors(site: Site, folder: str) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    data, model = Path(sys.argv[1]), str(Path(sys.argv[2]).resolve()) if sys.argv[2:] else None
-    quality(data, model)
-    scale(data, model)
+    data, model = Path(sys.argv[2]), str(Path(sys.argv[3]).resolve()) if sys.argv[3:] else None
+    {"quality": quality, "scale": scale}[sys.argv[1]](data, model)

@@ -52,10 +52,11 @@ class Postgres:
         self._process.send_signal(how)
         self._process.wait(60)
 
+    def processes(self):
+        return [leader := psutil.Process(self._process.pid), *leader.children()]
+
     def signal_all(self, number):
-        leader = psutil.Process(self._process.pid)
-        leader.send_signal(number)
-        for process in leader.children():
+        for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 process.send_signal(number)
 
