@@ -1,6 +1,6 @@
 import pytest
 
-from comptoir.outbound import Policy
+from comptoir.outbound.policy import Policy
 
 PRIVATE = """127.0.0.1 0.0.0.0 10.1.2.3 172.16.0.1 192.168.1.1 169.254.169.254 100.64.0.1 224.0.0.1 255.255.255.255
 ::1 :: fe80::1 fc00::1 fec0::1 ::ffff:10.0.0.1 64:ff9b::a00:1 2002:a00:1:: ::10.0.0.1 127.1 2130706433"""

@@ -61,6 +61,11 @@ class Unavailable(ComptoirError):
     status = 503
 
 
+class ShuttingDown(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("shutting_down", "Comptoir is shutting down. Retry in a moment.", retry_after=5)
+
+
 class NoRoom(ComptoirError):
     status = 507
 

@@ -26,7 +26,7 @@ from comptoir.knowledge.tools import knowledge_tools
 from comptoir.models.offer import Models
 from comptoir.monitoring.meters import Meters
 from comptoir.monitoring.traces import Traces
-from comptoir.outbound import Outbound
+from comptoir.outbound.client import Outbound
 from comptoir.runtimes.claude.runtime import ClaudeRuntime
 from comptoir.runtimes.model.runtime import ModelRuntime
 from comptoir.runtimes.turn import Turn

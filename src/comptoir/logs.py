@@ -8,9 +8,17 @@ from contextlib import suppress
 import structlog
 from structlog.typing import FilteringBoundLogger, Processor
 
+from comptoir.errors import ComptoirError, explain, internal
 from comptoir.text import redact
 
 log: FilteringBoundLogger = structlog.get_logger()
+
+
+def accounted(failure: Exception, event: str, **facts: object) -> ComptoirError:
+    """The failure as a caller may read it. A bug goes to the log, as `event`."""
+    if (error := explain(failure)) is None:
+        log.error(event, exc_info=failure, **facts)
+    return error or internal()
 
 
 class _Stderr:

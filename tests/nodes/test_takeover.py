@@ -85,3 +85,16 @@ def test_requests_get_503_while_the_database_is_down_or_hangs_and_service_resume
         eventually(lambda: a.get("/health").is_success)
         assert node.answer()
         assert not any("crashed" in one.log or "declared dead" in one.log for one in cluster.nodes)
+        own.stop()
+        assert node.stop() == 0
+
+
+def test_a_node_that_is_shutting_down_leaves_messages_to_the_other(cluster, provider):
+    leaving, key = cluster.nodes[0], cluster.keys()[1]
+    provider.reply(gate := provider.gate(), "Fini.")
+    asking = leaving.later(leaving.ask)
+    gate.wait()
+    leaving.process.send_signal(signal.SIGTERM)
+    assert all(ok(key.say(chat=f"c{n}", timeoutMs=20_000))["replies"] for n in range(6))
+    gate.open()
+    assert (ok(asking.result())["answer"], leaving.process.wait(60), cluster.listed()) == ("Fini.", 0, 1)

@@ -11,7 +11,7 @@ from comptoir.access import audit
 from comptoir.access.caller import Caller
 from comptoir.access.projects import projects, unknown
 from comptoir.errors import Conflict
-from comptoir.outbound import MAX_URL_CHARS
+from comptoir.outbound.urls import MAX_URL_CHARS
 from comptoir.shapes import Body, NotBlank
 from comptoir.store.news import announce
 from comptoir.vault import Vault

@@ -3,8 +3,9 @@
 import os
 from collections.abc import AsyncGenerator, Callable, Coroutine, Generator
 from dataclasses import replace
-from functools import cache, wraps
-from typing import Any, Concatenate, ParamSpec
+from functools import cache
+from inspect import Parameter, Signature, signature
+from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import urlsplit
 
 import httpx2
@@ -14,6 +15,7 @@ from comptoir.client.call import FAULTS, Call, R, given
 from comptoir.client.streams import AsyncStream, Chunk, Reader, Stream
 
 P = ParamSpec("P")
+F = TypeVar("F", bound=Callable[..., Any])
 
 DEFAULT_URL = "http://127.0.0.1:3060"
 DEFAULT_API_URL = "http://127.0.0.1:31416"
@@ -73,8 +75,21 @@ def _is_stream(response: httpx2.Response) -> bool:
     return response.is_success and response.headers.get("content-type", "").startswith("text/event-stream")
 
 
+def _like(route: Callable[..., Any]) -> Callable[[F], F]:
+    """Gives a method the route's name, text and parameters, for `help`."""
+
+    def dress(method: F) -> F:
+        client = Parameter("self", Parameter.POSITIONAL_ONLY)
+        method.__name__ = method.__qualname__ = route.__name__
+        method.__doc__ = route.__doc__
+        vars(method)["__signature__"] = Signature([client, *signature(route).parameters.values()])
+        return method
+
+    return dress
+
+
 def _plain(route: Callable[P, Call[R]]) -> Callable[Concatenate[_Base, P], R]:
-    @wraps(route)
+    @_like(route)
     def method(client: _Base, /, *args: P.args, **kwargs: P.kwargs) -> R:
         call = route(*args, **kwargs)
         try:
@@ -87,7 +102,7 @@ def _plain(route: Callable[P, Call[R]]) -> Callable[Concatenate[_Base, P], R]:
 
 
 def _awaited(route: Callable[P, Call[R]]) -> Callable[Concatenate[_Base, P], Coroutine[Any, Any, R]]:
-    @wraps(route)
+    @_like(route)
     async def method(client: _Base, /, *args: P.args, **kwargs: P.kwargs) -> R:
         call = route(*args, **kwargs)
         try:
@@ -115,7 +130,7 @@ def _streamed(route: Callable[P, Call[R]]) -> Callable[Concatenate[_Base, P], St
         except FAULTS as error:
             reader.result = client._fault(call, error)
 
-    @wraps(route)
+    @_like(route)
     def method(client: _Base, /, *args: P.args, **kwargs: P.kwargs) -> Stream[R]:
         reader = Reader(call := _streaming(route(*args, **kwargs)))
         return Stream(reader, chunks(client, call, reader))
@@ -140,7 +155,7 @@ def _async_streamed(route: Callable[P, Call[R]]) -> Callable[Concatenate[_Base, 
         except FAULTS as error:
             reader.result = client._fault(call, error)
 
-    @wraps(route)
+    @_like(route)
     def method(client: _Base, /, *args: P.args, **kwargs: P.kwargs) -> AsyncStream[R]:
         reader = Reader(call := _streaming(route(*args, **kwargs)))
         return AsyncStream(reader, chunks(client, call, reader))

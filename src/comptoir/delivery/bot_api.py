@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from comptoir.errors import Failed
-from comptoir.outbound import Outbound
+from comptoir.outbound.client import Outbound
 from comptoir.text import MB, one_line, redact
 
 # In UTF-16 units.

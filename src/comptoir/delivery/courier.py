@@ -17,7 +17,7 @@ from comptoir.delivery.bot_api import REFUSED, BotApi, parts
 from comptoir.delivery.deliveries import Delivery, deliveries, head, row_of
 from comptoir.errors import ComptoirError, Failed, Invalid, TooLarge
 from comptoir.monitoring.meters import Meters
-from comptoir.outbound import Outbound
+from comptoir.outbound.client import Outbound
 from comptoir.settings import Limits
 from comptoir.store.database import Database
 from comptoir.store.jobs import Jobs

@@ -13,8 +13,8 @@ from comptoir.agents.roster import Roster
 from comptoir.desk import rules, triage
 from comptoir.desk.rules import Verdict
 from comptoir.desk.tickets import Reason
-from comptoir.errors import ComptoirError, Failed, Invalid, NotFound, explain, internal
-from comptoir.logs import log
+from comptoir.errors import ComptoirError, Failed, Invalid, NotFound
+from comptoir.logs import accounted, log
 from comptoir.reply import Message
 from comptoir.runtimes.turn import Turn
 from comptoir.shapes import SourceView
@@ -71,11 +71,9 @@ class Answers:
                 return replace(decision, hand_over=True)
             decision = await self._answer(caller, text, history, verdict)
         except Exception as failure:
-            if (error := explain(failure)) is None:
-                log.error("message crashed", exc_info=failure)
-            elif error.code in _PASSING:
+            if (error := accounted(failure, "message crashed")).code in _PASSING:
                 raise
-            return decision.handing_over("turn_failed", (error or internal()).message)
+            return decision.handing_over("turn_failed", error.message)
         held = policy.review == "all" or (policy.review == "medium" and verdict.risk == "medium")
         return decision.handing_over("review") if held and not decision.hand_over else decision
 
@@ -124,14 +122,7 @@ class Answers:
                 if error.code != "queue_full":
                     raise
             await asyncio.sleep(1)
-        try:
-            outcome = await run.outcome()
-        finally:
-            # If the job has gone to another node, so has the need for this turn.
-            run.caller_left()
-        if outcome.error:
-            raise outcome.error
-        return outcome
+        return await run.answer()
 
 
 def _query(text: str, history: Sequence[Message]) -> str:

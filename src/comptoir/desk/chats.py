@@ -1,19 +1,16 @@
 """Chats and their messages. Whoever changes a chat, or its ticket, first holds the chat's row."""
 
-import base64
 import hashlib
 import json
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
-from pydantic import Field
 
 from comptoir.access.projects import project_column
-from comptoir.shapes import Moment, Omittable, SourceView, View
 from comptoir.store.database import metadata
 from comptoir.store.news import announce
 
@@ -113,42 +110,6 @@ class Words:
     file: File | None = None
 
 
-class TextView(View):
-    id: int = Field(description="Its place in the chat.")
-    type: Literal["message"] = "message"
-    author: Author
-    text: str
-    markdown: bool = False
-    sources: Omittable[list[SourceView]] = None
-    notice: Omittable[str] = Field(None, description="Which fixed notice it is.")
-    reply_to: Omittable[int] = None
-    created_at: Moment
-
-
-class FileView(View):
-    id: int
-    type: Literal["attachment"] = "attachment"
-    author: Author
-    filename: str
-    mime: str
-    bytes: int
-    base64: Omittable[str] = None
-    text: Omittable[str] = Field(None, description="Its caption.")
-    reply_to: Omittable[int] = None
-    created_at: Moment
-
-
-MessageView = Annotated[TextView | FileView, Field(discriminator="type")]
-
-
-def view(row: Any) -> TextView | FileView:
-    fields = {**row, **row["detail"]}
-    if "filename" not in fields:
-        return TextView(**fields)
-    content = base64.b64encode(fields["data"]).decode() if fields.get("data") else None
-    return FileView(**fields | {"text": fields["text"] or None, "base64": content})
-
-
 _id, _chat = sa.bindparam("at", type_=sa.Integer), sa.bindparam("of", type_=sa.Text)
 _HOLD = chats.select().where(chats.c.id == _chat).with_for_update()
 _OPEN = sa.text(
@@ -171,7 +132,7 @@ _TAKE = (
     .returning(messages.c.id)
 )
 _AWAITED = sa.select(backlog.c.message).where(backlog.c.chat == _chat, backlog.c.message == _id)
-LIGHT = sa.select(*(column for column in messages.c if column.name != "data"))
+WITHOUT_FILES = sa.select(*(column for column in messages.c if column.name != "data"))
 
 
 def open_chat(connection: sa.Connection, chat: Chat) -> None:

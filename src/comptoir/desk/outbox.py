@@ -10,6 +10,7 @@ from comptoir.access.policy import Terms
 from comptoir.delivery.courier import Courier, Slip
 from comptoir.desk import chats, tickets
 from comptoir.desk.chats import UNREAD, Chat, Words, messages
+from comptoir.desk.message_views import view
 from comptoir.desk.notices import FOR_OPERATORS
 from comptoir.desk.rendering import plain_text
 from comptoir.store.news import announce
@@ -52,7 +53,7 @@ class Outbox:
                     connection, slip, chat.name, row["data"] or text, row["detail"].get("filename")
                 )
         elif callback:
-            replies = [chats.view(row).model_dump() for row in rows]
+            replies = [view(row).model_dump() for row in rows]
             if delivery := self.call_back(connection, terms, chat, ticket, callback, replies=replies):
                 sent = messages.c.chat == chat.id, messages.c.id >= rows[0]["id"]
                 connection.execute(messages.update().where(*sent).values(held_by=delivery))

@@ -9,7 +9,8 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from comptoir.access.policy import Language
-from comptoir.desk.chats import LIGHT, Channel, MessageView, chat_column, chats, inbox_topic, messages, view
+from comptoir.desk.chats import WITHOUT_FILES, Channel, chat_column, chats, inbox_topic, messages
+from comptoir.desk.message_views import MessageView, view
 from comptoir.errors import NotFound
 from comptoir.shapes import Body, Moment, SourceView, View
 from comptoir.store.database import metadata
@@ -146,7 +147,9 @@ def row_of(connection: sa.Connection, project: str, id: str) -> dict[str, Any]:
 
 def whole(connection: sa.Connection, project: str, id: str, before: int | None, limit: int) -> Ticket:
     row = row_of(connection, project, id)
-    query = LIGHT.where(messages.c.chat == row["chat"]).order_by(messages.c.id.desc()).limit(limit + 1)
+    query = (
+        WITHOUT_FILES.where(messages.c.chat == row["chat"]).order_by(messages.c.id.desc()).limit(limit + 1)
+    )
     found = connection.execute(query.where(messages.c.id < before) if before else query).mappings().all()
     more = found[limit - 1]["id"] if found[limit:] else None
     return WholeTicket.of(**row, messages=[view(one) for one in reversed(found[:limit])], more_before=more)

@@ -9,7 +9,7 @@ from comptoir.home import Home
 from comptoir.knowledge.base import KnowledgeBase
 from comptoir.models.embedders import Embedders
 from comptoir.models.library import Library
-from comptoir.outbound import Outbound
+from comptoir.outbound.client import Outbound
 from comptoir.search.searcher import Searcher
 from comptoir.settings import Settings
 from comptoir.store.database import Database

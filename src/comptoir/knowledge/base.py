@@ -10,7 +10,8 @@ from comptoir.documents.formats import MAX_BYTES, Format, identify
 from comptoir.documents.readers import Readers
 from comptoir.errors import ComptoirError
 from comptoir.knowledge.documents import Audience, Document, Shelved
-from comptoir.outbound import Outbound, parse_url
+from comptoir.outbound.client import Outbound
+from comptoir.outbound.urls import parse_url
 from comptoir.search import passages
 from comptoir.search.query import Filter
 from comptoir.search.searcher import Searcher

@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import IO, Literal
 
 from comptoir import helpers
-from comptoir.errors import ComptoirError, Conflict, Failed, NoRoom, NotFound, Unavailable, explain, internal
-from comptoir.logs import log
+from comptoir.errors import ComptoirError, Conflict, Failed, NoRoom, NotFound, Unavailable
+from comptoir.logs import accounted
 from comptoir.models.catalog import Entry, size
 from comptoir.shapes import View
 from comptoir.store.files import Folder
@@ -113,9 +113,7 @@ class Library:
         except asyncio.CancelledError:
             pull.error = Unavailable("shutting_down", "Comptoir stopped. Pull again to resume the download.")
         except Exception as failure:
-            if (error := explain(failure)) is None:
-                log.error("pull crashed", exc_info=failure)
-            pull.error = error or internal()
+            pull.error = accounted(failure, "pull crashed")
         del self.pulls[pull.entry.id]
         pull.ended.set()
 

@@ -14,7 +14,8 @@ from comptoir.reply import Message
 from comptoir.runtimes.queue import Queue
 from comptoir.settings import Settings
 from comptoir.store.files import Folder
-from comptoir.toolbox.kit import Kit, Verdicts
+from comptoir.toolbox.kit import Kit
+from comptoir.toolbox.verdicts import Verdicts
 
 Effort = Literal["low", "medium", "high"]
 

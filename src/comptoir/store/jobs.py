@@ -20,7 +20,7 @@ import sqlalchemy as sa
 # DBOS would load it on a thread, and while it is half loaded any other thread's query can fail.
 import sqlalchemy.orm
 
-from comptoir.errors import NoRoom, Unavailable, explain
+from comptoir.errors import NoRoom, ShuttingDown, Unavailable, explain
 from comptoir.logs import log
 from comptoir.store.database import Database
 from comptoir.store.news import announce
@@ -76,7 +76,7 @@ class Jobs:
     async def ready(self) -> None:
         """Await this before a transaction that calls `add`."""
         if self._closing:
-            raise Unavailable("shutting_down", "Comptoir is shutting down. Retry in a moment.", retry_after=5)
+            raise ShuttingDown
         if self._launch is None or (self._launch.done() and self._launch.exception()):
             self._launch = asyncio.create_task(self._start(), context=contextvars.Context())
         if not self._launch.done():
@@ -226,8 +226,13 @@ class Jobs:
                 await self._kinds[kind].work(id)
                 return
             except Exception as failure:
+                if isinstance(error := explain(failure), ShuttingDown) and self._database.shared:
+                    # Another node need not wait for this one's last turns to end.
+                    with suppress(Unavailable):
+                        await self._database.write(self.add, kind, id, delay=0.1)
+                        return
                 # While the store is down or full, the job waits for it.
-                if not isinstance(explain(failure), Unavailable | NoRoom):
+                if not isinstance(error, Unavailable | NoRoom):
                     crashes += 1
                     log.error("job crashed", kind=kind, exc_info=failure)
             await asyncio.sleep(1)

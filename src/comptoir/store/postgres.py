@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ CHANNEL = "comptoir"
 # Apart, so that writes that wait for a lock never keep a read waiting.
 READERS, WRITERS = 4, 6
 ATTEMPTS = 3
+STALLED_SECONDS = 5
 _DEADLOCK, _DISK_FULL, _TOO_LARGE, _READ_ONLY = "40P01", "53100", "54000", "25006"
 _CONNECTION = {
     "client_encoding": "utf8",
@@ -53,11 +55,12 @@ class PostgresDatabase(Database):
         """A command is no node."""
         super().__init__()
         self.sender = secrets.token_hex(4)
-        self.stalled: Callable[[], bool] = lambda: False
+        self.waiting_since: float | None = None
+        """When the node's heartbeat began to wait for the database, if it is waiting."""
         self._url = url.set(drivername="postgresql+psycopg")
         self._name = application_name(node or "command")
-        self._reading = self.engine(pool_size=READERS, isolation_level="AUTOCOMMIT")
-        self._writing = self.engine(pool_size=WRITERS)
+        self._reading = self.engine(pool_size=READERS, max_overflow=2, isolation_level="AUTOCOMMIT")
+        self._writing = self.engine(pool_size=WRITERS, max_overflow=0)
         self._readers = ThreadPoolExecutor(READERS, "store")
         self._writers = ThreadPoolExecutor(WRITERS, "store-write")
 
@@ -109,7 +112,14 @@ class PostgresDatabase(Database):
         """Postgres does so in its own time, when it vacuums."""
 
     def engine_for_jobs(self) -> sa.Engine:
-        return self.engine(pool_size=4, max_overflow=2)
+        def wait(*_: object) -> None:
+            """DBOS doubles its pause at each failure, and would sleep on for a minute after an outage."""
+            while self.waiting_since and not self.news.ended:
+                time.sleep(0.1)
+
+        engine = self.engine(pool_size=4, max_overflow=2)
+        sa.event.listen(engine, "do_connect", wait)
+        return engine
 
     def close(self) -> None:
         for threads, engine in (self._readers, self._reading), (self._writers, self._writing):
@@ -122,10 +132,13 @@ class PostgresDatabase(Database):
     def _write(self, query: Query[T], *, flush: bool) -> Future[T]:
         return self._submit(self._writers, lambda: self.transact(query))
 
-    def _submit(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> Future[T]:
+    def _refuse_if_stalled(self) -> None:
         """A database that hangs, where another would refuse, must not collect a line of waiting requests."""
-        if self.stalled():
+        if (since := self.waiting_since) and time.monotonic() - since > STALLED_SECONDS:
             raise _down()
+
+    def _submit(self, threads: ThreadPoolExecutor, work: Callable[[], T]) -> Future[T]:
+        self._refuse_if_stalled()
         return threads.submit(work)
 
     def _run(self, engine: sa.Engine, query: Query[T], attempts: int = ATTEMPTS) -> T:
@@ -143,8 +156,7 @@ class PostgresDatabase(Database):
 
     @contextmanager
     def _named_failures(self) -> Iterator[None]:
-        if self.stalled():
-            raise _down()
+        self._refuse_if_stalled()
         try:
             yield
         except sa.exc.TimeoutError as error:

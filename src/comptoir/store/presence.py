@@ -25,7 +25,6 @@ from comptoir.text import one_line
 BEAT_SECONDS = 2
 # After an outage every node looks dead, until it has had this long to beat again.
 GRACE_SECONDS = 6
-STALLED_SECONDS = 5
 PAUSE_SECONDS = 0.25
 
 _FAULTS = sa.exc.SQLAlchemyError, psycopg.Error
@@ -44,9 +43,7 @@ class Presence:
         self._loop = asyncio.get_running_loop()
         self._mailboxes: dict[str, Callable[[Any], None]] = {}
         self._leaving = threading.Event()
-        self._waiting_since: float | None = None
         self._thread: threading.Thread | None = None
-        database.stalled = self._stalled
 
     def join(self) -> None:
         """It blocks."""
@@ -68,7 +65,7 @@ class Presence:
         """The others then take over at once. It blocks."""
         self._leaving.set()
         if self._thread:
-            self._thread.join(STALLED_SECONDS)
+            self._thread.join(BEAT_SECONDS)
 
     async def peers(self) -> set[str]:
         return await self._database.read(registry.alive) - {self.node}
@@ -85,9 +82,6 @@ class Presence:
         finally:
             del self._mailboxes[address]
 
-    def _stalled(self) -> bool:
-        return (since := self._waiting_since) is not None and time.monotonic() - since > STALLED_SECONDS
-
     def _stay(self, connection: sa.Connection | None) -> None:
         while connection:
             try:
@@ -100,7 +94,7 @@ class Presence:
             connection = self._reconnect()
 
     def _reconnect(self) -> sa.Connection | None:
-        self._waiting_since = time.monotonic()
+        self._database.waiting_since = time.monotonic()
         while not self._leaving.wait(PAUSE_SECONDS):
             with suppress(*_FAULTS):
                 self._enter(connection := self._engine.connect())
@@ -129,10 +123,10 @@ class Presence:
                     _bury(connection)
 
     def _beat(self, connection: sa.Connection) -> None:
-        self._waiting_since = self._waiting_since or time.monotonic()
+        self._database.waiting_since = self._database.waiting_since or time.monotonic()
         insert = upsert(connection, nodes).values(id=self.node, seen_at=NOW)
         connection.execute(insert.on_conflict_do_update(index_elements=["id"], set_={"seen_at": NOW}))
-        self._waiting_since = None
+        self._database.waiting_since = None
 
     def _hear(self, payload: str) -> None:
         with suppress(ValueError, TypeError):

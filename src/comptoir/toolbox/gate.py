@@ -22,6 +22,8 @@ from comptoir.toolbox.mcp_servers import McpServers
 from comptoir.toolbox.tool import ASK_USER, Tool, Use
 
 MAX_OUTPUT_CHARS = 1 * MB
+# Of that, what a model is told.
+MAX_RESULT_CHARS = 30_000
 _SECRET_FIELD = re.compile("secret|token|password|key|authorization", re.IGNORECASE)
 
 

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any, Self
 
@@ -13,12 +13,10 @@ from comptoir.errors import ComptoirError, Conflict
 from comptoir.reply import Message, ToolCall
 from comptoir.text import is_blank, shorten
 from comptoir.toolbox import approvals
-from comptoir.toolbox.approvals import Approval
 from comptoir.toolbox.evidence import KB_SEARCH, Evidence, as_data
-from comptoir.toolbox.gate import Gate, bounded
+from comptoir.toolbox.gate import MAX_RESULT_CHARS, Gate, bounded
 from comptoir.toolbox.tool import ASK_USER, HAND_OVER, Question, Tool, Use, off_schema
 
-MAX_RESULT_CHARS = 30_000
 ASKED = "The question was put to the user. Their next message is the answer."
 PROPOSED = "Not run yet: the user is being asked to approve it."
 DECLINED = "The user did not approve this, so it was not run."
@@ -31,18 +29,6 @@ class Result:
     text: str
     failed: bool = False
     pending: bool = False
-
-
-@dataclass(frozen=True)
-class Verdicts:
-    """What a request says of the proposals that earlier turns left open."""
-
-    open: Sequence[ToolCall] = ()
-    approved: Mapping[str, bool] = field(default_factory=dict)
-    """By approval id."""
-    reported: frozenset[str] = frozenset()
-    """The approvals whose outcome this turn announces."""
-    decline_rest: bool = False
 
 
 def granted(agent: Agent, tool: Tool) -> bool:
@@ -129,45 +115,6 @@ class Kit:
             await self._hold(ASK_USER, asking, emit)
         return Result(as_text(output), pending=bool(use.questions))
 
-    async def check(self, verdicts: Verdicts, *, once: bool = False) -> bool:
-        """Refuses a forged or altered approval, and with `once` a repeated one. True if any is new."""
-        if not verdicts.approved:
-            return False
-        known = await self._find(verdicts.approved)
-        calls = {call.approval_id: call for call in verdicts.open}
-        for id, approved in verdicts.approved.items():
-            if (approval := known.get(id)) is None:
-                raise approvals.unknown(id)
-            # Beside new input, a late approval is only reported, or the chat could never move past it.
-            late = approved and approval.state in {"expired", "declined"} and not verdicts.decline_rest
-            if once or late or approval.state == "running":
-                approval.require_pending()
-            if id not in calls:
-                raise approvals.unknown(id)
-            approval.require_match(calls[id].tool, calls[id].input)
-            if approved and approval.state == "pending":
-                self.caller.require(*(await self.gate.find(self.caller, approval.tool)).scopes)
-        return any(approval.state == "pending" for approval in known.values())
-
-    async def settle(self, verdicts: Verdicts, emit: events.Emit) -> bool:
-        """Brings each open call up to date, in place. True if the turn must stop for one still open."""
-        if not verdicts.open:
-            return False
-        ids = [call.approval_id or "" for call in verdicts.open]
-        if refused := [id for id in ids if not verdicts.approved.get(id, not verdicts.decline_rest)]:
-            await self.gate.database.write(approvals.decline, self.caller.project, refused)
-        known, waiting = await self._find(ids), False
-        for id, call in zip(ids, verdicts.open, strict=True):
-            report = emit if id in verdicts.reported else lambda event: None
-            report(events.ToolCalled(call.id, call.tool, call.input))
-            approval = known.get(id)
-            if approval and approval.state == "pending" and verdicts.approved.get(id):
-                approval = await self._carry_out(approval, emit)
-            report(event := _outcome(call, approval))
-            call.update(event)
-            waiting |= call.state == "approval-requested" and id in verdicts.reported
-        return waiting
-
     async def _hold(self, tool: Tool, call: events.ToolCalled, emit: events.Emit) -> Result:
         if not tool.acts:
             emit(events.Asked(call.id))
@@ -175,30 +122,3 @@ class Kit:
         id = await self.gate.database.write(approvals.propose, self.caller.project, tool.name, call.input)
         emit(events.Proposed(call.id, id))
         return Result(PROPOSED, pending=True)
-
-    async def _carry_out(self, approval: Approval, emit: events.Emit) -> Approval:
-        try:
-            tool = await self.gate.find(self.caller, approval.tool)
-            output = await self.gate.call(Use(self.caller, emit), tool, approval.input, approval.id)
-        except ComptoirError as error:
-            return replace(approval, state="failed", result=error.message)
-        return replace(approval, state="done", result=output)
-
-    async def _find(self, ids: Iterable[str]) -> dict[str, Approval]:
-        return await self.gate.database.read(approvals.find, self.caller.project, list(ids))
-
-
-def _outcome(call: ToolCall, approval: Approval | None) -> events.ToolOutcome:
-    if approval is None or approval.digest != approvals.digest(call.tool, call.input):
-        return events.ToolFailed(call.id, "This proposal is not on record, so nothing was run for it.")
-    match approval.state:
-        case "pending":
-            return events.Proposed(call.id, approval.id)
-        case "done":
-            return events.ToolReturned(call.id, bounded(approval.result, MAX_RESULT_CHARS))
-        case "failed":
-            return events.ToolFailed(call.id, approval.result)
-        case "running":
-            return events.ToolFailed(call.id, "It is still running, so its result is not known yet.")
-        case _:
-            return events.Declined(call.id)

@@ -19,7 +19,8 @@ from comptoir.runtimes.turn import SessionPlace, Turn
 from comptoir.store.files import Folder
 from comptoir.text import one_line
 from comptoir.toolbox.gate import Gate
-from comptoir.toolbox.kit import Kit, Verdicts
+from comptoir.toolbox.kit import Kit
+from comptoir.toolbox.verdicts import Verdicts
 from comptoir.turns.conversations import Options
 from comptoir.turns.engine import Engine
 from comptoir.turns.history import conversation, since_last_heard
@@ -129,7 +130,7 @@ class Ask:
         reported = frozenset(call.approval_id or "" for call in open)
         verdicts = Verdicts(open, question.approved, reported, decline_rest=bool(question.prompt))
         kit, options = await Kit.of(self._gate, caller, agent, history), question.options
-        await kit.check(verdicts, once=True)
+        await verdicts.check(self._gate, caller, once=True)
         turn = Turn(
             caller,
             agent,

@@ -10,7 +10,8 @@ from comptoir.attachments import Attachment
 from comptoir.reply import Message
 from comptoir.runtimes.turn import Effort, Sampling, Turn
 from comptoir.toolbox.gate import Gate
-from comptoir.toolbox.kit import Kit, Verdicts
+from comptoir.toolbox.kit import Kit
+from comptoir.toolbox.verdicts import Verdicts
 from comptoir.turns.engine import Engine
 from comptoir.turns.run import Run
 
@@ -53,7 +54,7 @@ class Conversations:
         reported = frozenset(call.approval_id or "" for call in carried).union(conversation.approved)
         verdicts = Verdicts(open, conversation.approved, reported, decline_rest=bool(prompt))
         kit = await Kit.of(self._gate, caller, agent, history)
-        answers = await kit.check(verdicts)
+        answers = await verdicts.check(self._gate, caller)
         seconds = min(self._turn_seconds, (options.timeout_ms or float("inf")) / 1000)
         turn = Turn(
             caller,

@@ -10,8 +10,8 @@ from comptoir import events
 from comptoir.access import usage
 from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent
-from comptoir.errors import ComptoirError, Failed, Unavailable, explain, internal
-from comptoir.logs import log
+from comptoir.errors import ComptoirError, Failed, ShuttingDown
+from comptoir.logs import accounted
 from comptoir.reply import Reply
 from comptoir.runtimes.queue import Place
 from comptoir.runtimes.turn import Runtime, Turn
@@ -74,14 +74,14 @@ class Engine:
         chosen = await self.choose(wanted, turn.caller)
         await chosen.check(turn)
         if self.draining:
-            raise _shutting_down()
+            raise ShuttingDown()
         return Admission(chosen, chosen.queue(turn).join(turn.caller))
 
     def launch(self, turn: Turn, admission: Admission, keep: Keep | None = None) -> Run:
         """`keep` stores the outcome before any listener learns of it."""
         run = Run(turn, admission.runtime.name)
         if self.draining:
-            run.stop(_shutting_down())
+            run.stop(ShuttingDown())
         self._runs.add(run)
         self._tasks.start(self._drive(run, admission, keep))
         return run
@@ -91,12 +91,12 @@ class Engine:
         self.draining = True
         for run in self._runs:
             if not run.started:
-                run.stop(_shutting_down())
+                run.stop(ShuttingDown())
         waits = [asyncio.ensure_future(grace), asyncio.ensure_future(self._tasks.join())]
         await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
         waits[0].cancel()
         for run in self._runs:
-            run.stop(_shutting_down())
+            run.stop(ShuttingDown())
         await waits[1]
 
     async def _drive(self, run: Run, admission: Admission, keep: Keep | None) -> None:
@@ -113,7 +113,7 @@ class Engine:
                 began = time.monotonic()
             text = await _work(run, admission.runtime)
         except asyncio.CancelledError:
-            error = run.stop_reason or _shutting_down()
+            error = run.stop_reason or ShuttingDown()
         except Exception as failure:
             error = self._explained(failure)
         run.interruptible = None
@@ -140,9 +140,7 @@ class Engine:
         await self._database.tally(usage.add, run.turn.caller, run.turn.agent.id, used)
 
     def _explained(self, failure: Exception) -> ComptoirError:
-        if (error := explain(failure)) is None:
-            log.error("turn crashed", exc_info=failure)
-            return internal()
+        error = accounted(failure, "turn crashed")
         # A provider or the CLI may quote the credential that it refused.
         error.message = clean(redact(error.message, self._secrets))
         return error
@@ -164,7 +162,7 @@ async def _work(run: Run, runtime: Runtime) -> str:
         if kit := run.turn.kit:
             for problem in kit.problems:
                 run.emit(events.Warned(problem))
-            if await kit.settle(run.turn.verdicts, run.emit):
+            if await run.turn.verdicts.settle(kit.gate, kit.caller, run.emit):
                 return ""
         answer = await runtime.run(run.turn, run.emit)
         for source in kit.evidence.cited(answer, run.turn.prompt) if kit else ():
@@ -186,7 +184,3 @@ def _conclude(run: Run, text: str, error: ComptoirError | None, queued: float, r
             "empty_answer", " ".join(filter(None, ["The agent gave an empty answer.", reply.warning]))
         )
     return Outcome(reply, "" if error else clean(text), error, round(queued * 1000), round(ran * 1000))
-
-
-def _shutting_down() -> Unavailable:
-    return Unavailable("shutting_down", "Comptoir is shutting down. Retry in a moment.", retry_after=5)

@@ -96,6 +96,16 @@ class Run:
         assert self._outcome
         return self._outcome
 
+    async def answer(self) -> Outcome:
+        """Raises if the turn fails. A wait that is cancelled counts as its caller leaving."""
+        try:
+            outcome = await self.outcome()
+        finally:
+            self.caller_left()
+        if outcome.error:
+            raise outcome.error
+        return outcome
+
     async def follow(self, patience: float) -> AsyncGenerator[list[Event]]:
         """Every event from the first, in batches, with an empty batch after `patience` seconds of silence."""
         news, seen = asyncio.Event(), 0

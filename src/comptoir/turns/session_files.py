@@ -46,7 +46,7 @@ def pull(connection: sa.Connection, session: str, folder: Folder, *, only_missin
 
 def _stored(connection: sa.Connection, session: str) -> dict[str, str]:
     rows = connection.execute(sa.select(files.c.name, files.c.digest).where(files.c.session_id == session))
-    return {name: digest for name, digest in rows}  # noqa: C416
+    return {row.name: row.digest for row in rows}
 
 
 def _local(folder: Folder) -> dict[str, str]:

@@ -15,9 +15,9 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from comptoir import __version__
-from comptoir.errors import ComptoirError, Invalid, NotFound, explain, internal
+from comptoir.errors import ComptoirError, Invalid, NotFound
 from comptoir.gateway import Gateway
-from comptoir.logs import log
+from comptoir.logs import accounted, log
 from comptoir.monitoring.traces import mark_failed
 from comptoir.text import shorten
 from comptoir.web.body import definitions
@@ -105,10 +105,9 @@ class Envelope:
         except ClientDisconnect:
             pass
         except Exception as failure:
-            if (error := explain(failure)) is None:
-                log.error("request crashed", exc_info=failure)
+            error = accounted(failure, "request crashed")
             if status is None:
-                await _refusal(scope, error or internal())(scope, receive, sending)
+                await _refusal(scope, error)(scope, receive, sending)
         elapsed = round((time.monotonic() - began) * 1000)
         path = shorten(scope["path"], 200)
         log.info("request", door=self._door, method=scope["method"], path=path, status=status, ms=elapsed)

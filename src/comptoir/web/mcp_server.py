@@ -11,8 +11,7 @@ from pydantic import Field
 
 from comptoir import __version__
 from comptoir.access.caller import Caller
-from comptoir.errors import explain, internal
-from comptoir.logs import log
+from comptoir.logs import accounted
 from comptoir.reply import Message, Text
 from comptoir.shapes import NotBlank
 from comptoir.toolbox.kit import as_text
@@ -102,9 +101,7 @@ async def _call(context: ServerRequestContext[Any], call: mcp.CallToolRequestPar
         else:
             output = await gate.call(Use(caller), await gate.find(caller, call.name), input)
     except Exception as failure:
-        if (error := explain(failure)) is None:
-            log.error("MCP call crashed", exc_info=failure)
-        error = error or internal()
+        error = accounted(failure, "MCP call crashed")
         said = mcp.TextContent(text=f"{error.message} ({error.code})")
         return mcp.CallToolResult(content=[said], is_error=True)
     text = output["text"] if call.name == ASK_AGENT else as_text(output)
@@ -122,12 +119,7 @@ def _ask_agent(request: Request) -> Tool:
         turn, _ = await gateway.conversations.prepare(use.caller, agent, conversation, Options())
         await count_turn(request, use.caller)
         run = await gateway.conversations.start(turn)
-        try:
-            outcome = await run.outcome()
-        finally:
-            run.caller_left()
-        if outcome.error:
-            raise outcome.error
+        outcome = await run.answer()
         pending = [PendingView.of(call).model_dump() for call in outcome.reply.pending]
         facts = AgentTurnFacts.of(run, outcome).model_dump()
         return {"status": outcome.reply.status, "text": outcome.text, "pending": pending, **facts}

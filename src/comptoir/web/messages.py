@@ -15,9 +15,10 @@ from comptoir.access import policy, usage
 from comptoir.access.caller import Caller
 from comptoir.access.policy import MAX_TIMEOUT_MS
 from comptoir.desk import intake
-from comptoir.desk.chats import Chat, MessageView, view
+from comptoir.desk.chats import Chat
 from comptoir.desk.desk import MAX_WAIT_MS
 from comptoir.desk.intake import MAX_TEXT_CHARS, Incoming
+from comptoir.desk.message_views import MessageView, view
 from comptoir.desk.tickets import MAX_META_CHARS
 from comptoir.errors import NotFound
 from comptoir.shapes import Body, NotBlank, Omittable, checked

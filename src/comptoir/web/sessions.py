@@ -16,7 +16,7 @@ from comptoir.turns.sessions import Sessions
 from comptoir.web.common import Cursor, Limit, Ok, Paged, gateway_of
 from comptoir.web.live_turns import live_turns
 from comptoir.web.turn_shapes import Cancelled, PendingView
-from comptoir.web.ui_messages import ui_part
+from comptoir.web.ui_parts import ui_part
 
 router = APIRouter(prefix="/api/sessions", tags=["sessions"])
 

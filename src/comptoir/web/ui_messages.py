@@ -1,24 +1,23 @@
-"""The AI SDK's UIMessages, in and out. A caller's messages are only ever read: never run, never fetched."""
+"""The AI SDK's UIMessages that a caller sends, and gets back. They are only ever read: never run, never fetched."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, assert_never
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Discriminator, Field, Tag, model_validator
 
 from comptoir.attachments import Upload, in_memory
 from comptoir.errors import Invalid
-from comptoir.events import Source
-from comptoir.reply import Message, Part, Reasoning, Step, Text, ToolCall, ToolState
-from comptoir.shapes import Body, SourceView
+from comptoir.reply import Message, Part, Step, Text, ToolCall, ToolState
+from comptoir.shapes import Body
 from comptoir.text import is_blank
 from comptoir.turns.conversations import MAX_INPUT_CHARS, Conversation
+from comptoir.web.ui_parts import Json, ui_part
 
 MAX_MESSAGES = 1000
 MAX_PROPOSALS = 500
 
-Json = dict[str, Any]
 Id = Annotated[str, Field(min_length=1, max_length=200)]
 
 
@@ -205,46 +204,6 @@ def _verdicts(messages: Sequence[UiMessage]) -> dict[str, bool]:
     last = next((message.parts for message in reversed(messages) if message.role == "assistant"), [])
     answered = (p.approval for p in last if isinstance(p, ToolPart) and p.state == "approval-responded")
     return {approval.id: approval.approved is True for approval in answered if approval}
-
-
-def ui_part(part: Part) -> Json:
-    match part:
-        case Step():
-            return {"type": "step-start"}
-        case Text() | Reasoning():
-            return {"type": part.type, "text": part.text, "state": "done"}
-        case Source():
-            return _source_part(part)
-        case ToolCall():
-            return dict(_tool_fields(part))
-        case _:
-            assert_never(part)
-
-
-def _source_part(source: Source) -> Json:
-    title = ", ".join(filter(None, [source.title, source.locator])) or source.url
-    part: Json = {"sourceId": str(source.number or source.url), "title": title}
-    if source.number:
-        part["providerMetadata"] = {"comptoir": SourceView.of(source).model_dump()}
-    if source.url:
-        return {"type": "source-url", "url": source.url, **part}
-    return {"type": "source-document", "mediaType": "text/plain", **part}
-
-
-def _tool_fields(call: ToolCall) -> Iterator[tuple[str, Any]]:
-    yield from {
-        "type": f"tool-{call.tool}",
-        "toolCallId": call.id,
-        "state": call.state,
-        "input": call.input,
-    }.items()
-    if call.state == "output-available":
-        yield "output", call.output
-    if call.state == "output-error":
-        yield "errorText", call.error
-    if call.approval_id:
-        verdict = {} if call.state == "approval-requested" else {"approved": call.state != "output-denied"}
-        yield "approval", {"id": call.approval_id, **verdict}
 
 
 def _new_id() -> str:

@@ -12,7 +12,7 @@ from comptoir.turns.run import Outcome, Run
 from comptoir.web.common import gateway_of
 from comptoir.web.sse import DONE, KEEP_ALIVE, EventStream, frames
 from comptoir.web.turn_shapes import PendingView
-from comptoir.web.ui_messages import Json, ui_part
+from comptoir.web.ui_parts import Json, ui_part
 
 Facts = Callable[[Outcome], Json]
 HEADERS = {"X-Vercel-AI-UI-Message-Stream": "v1"}

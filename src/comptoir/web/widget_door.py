@@ -8,8 +8,9 @@ from starlette.middleware.cors import CORSMiddleware
 
 from comptoir.access.policy import Language, Terms
 from comptoir.channels import widget
-from comptoir.desk.chats import Chat, MessageView, view
+from comptoir.desk.chats import Chat
 from comptoir.desk.intake import Incoming
+from comptoir.desk.message_views import MessageView, view
 from comptoir.desk.tickets import Contact
 from comptoir.errors import Invalid
 from comptoir.gateway import Gateway

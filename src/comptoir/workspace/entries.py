@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from yarl import URL
 
-from comptoir.outbound import MAX_URL_CHARS
+from comptoir.outbound.urls import MAX_URL_CHARS
 
 MAX_TEXT_CHARS = 20_000
 _TRACKERS = ("utm_", "fbclid", "gclid", "xtor", "at_medium", "at_campaign", "mc_cid", "mc_eid")

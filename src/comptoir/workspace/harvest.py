@@ -7,7 +7,7 @@ from typing import Any
 
 from comptoir.documents.readers import AT_ONCE, Readers
 from comptoir.errors import ComptoirError, Failed
-from comptoir.outbound import Outbound
+from comptoir.outbound.client import Outbound
 from comptoir.store.database import Database
 from comptoir.workspace import preferences
 from comptoir.workspace.entries import MAX_TEXT_CHARS, Entry, same_page

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from selectolax.lexbor import LexborHTMLParser
 
 from comptoir.errors import Invalid
-from comptoir.outbound import parse_url
+from comptoir.outbound.urls import parse_url
 from comptoir.text import clean, decode, one_line
 from comptoir.workspace.sources import MAX_SOURCES, shown_url, sources, subscribe
 

@@ -124,7 +124,8 @@ def select(
     connection: sa.Connection, table: Record, where: Sequence[Condition] = (), sort: Sequence[Ordering] = ()
 ) -> list[tuple[int, Cells]]:
     """Text is compared whatever its case and accents, and empty cells sort last."""
-    at, width = places(table, [one.column for one in (*where, *sort)]), len(table["columns"])  # type: ignore[attr-defined]
+    at = places(table, [one.column for one in where] + [one.column for one in sort])
+    width = len(table["columns"])
     tests = [(at[one.column], _test(table["columns"][at[one.column]], one)) for one in where]
     stored = connection.execute(
         sa.select(rows.c.id, rows.c.cells).where(rows.c.owner == table["id"]).order_by(rows.c.id)
@@ -132,11 +133,14 @@ def select(
     found = [(id, cells + [None] * (width - len(cells))) for id, cells in stored]
     found = [row for row in found if all(test(row[1][column]) for column, test in tests)]
     for ordering in reversed(sort):
-        column = at[ordering.column]
-        filled = [row for row in found if row[1][column] is not None]
-        filled.sort(key=lambda row, column=column: _comparable(row[1][column]), reverse=ordering.descending)  # type: ignore[misc]
-        found = filled + [row for row in found if row[1][column] is None]
+        found = _sorted(found, at[ordering.column], descending=ordering.descending)
     return found
+
+
+def _sorted(found: list[tuple[int, Cells]], column: int, *, descending: bool) -> list[tuple[int, Cells]]:
+    filled = [row for row in found if row[1][column] is not None]
+    filled.sort(key=lambda row: _comparable(row[1][column]), reverse=descending)
+    return filled + [row for row in found if row[1][column] is None]
 
 
 def export(

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 
 from comptoir.delivery.courier import Courier
 from comptoir.delivery.deliveries import deliveries
-from comptoir.errors import ComptoirError, NoRoom, NotFound, Unavailable, explain, internal
-from comptoir.logs import log
+from comptoir.errors import ComptoirError, NoRoom, NotFound, Unavailable
+from comptoir.logs import accounted
 from comptoir.store.database import Database
 from comptoir.store.jobs import Jobs
 from comptoir.store.news import announce
@@ -59,9 +59,8 @@ class Watch:
         except (Unavailable, NoRoom, NotFound):
             raise
         except Exception as failure:
-            if (error := explain(failure)) is None:
-                log.error("poll crashed", source=source["id"], exc_info=failure)
-            return await self._database.jot(_fail, source, error or internal()), 0
+            error = accounted(failure, "poll crashed", source=source["id"])
+            return await self._database.jot(_fail, source, error), 0
 
     async def _poll_due(self, project: str) -> None:
         running: set[str] = set()

@@ -10,7 +10,7 @@ from comptoir.access import audit
 from comptoir.access.caller import Caller
 from comptoir.delivery.courier import Courier
 from comptoir.documents.readers import Readers
-from comptoir.outbound import Outbound
+from comptoir.outbound.client import Outbound
 from comptoir.search.searcher import Searcher
 from comptoir.settings import Settings
 from comptoir.shapes import Body

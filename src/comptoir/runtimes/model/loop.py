@@ -16,7 +16,8 @@ from comptoir.models.chat import Chat, Request
 from comptoir.runtimes.model.context import Context
 from comptoir.runtimes.turn import HISTORY_CUT, Turn, system_prompt
 from comptoir.text import BYTES_PER_TOKEN, clean_json, estimated_tokens
-from comptoir.toolbox.kit import MAX_RESULT_CHARS, Kit, Result
+from comptoir.toolbox.gate import MAX_RESULT_CHARS
+from comptoir.toolbox.kit import Kit, Result
 
 MAX_CALLS_PER_STEP = 32
 

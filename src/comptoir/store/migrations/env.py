@@ -1,4 +1,4 @@
-"""Run by Alembic, inside the transaction that `Database.open` holds."""
+"""Run by Alembic, inside the transaction that `migrate` is given."""
 
 from alembic import context
 

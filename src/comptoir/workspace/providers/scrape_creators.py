@@ -7,7 +7,7 @@ from typing import Any
 from comptoir import settings
 from comptoir.errors import ComptoirError, Failed
 from comptoir.events import Charged, Emit
-from comptoir.outbound import Outbound
+from comptoir.outbound.client import Outbound
 from comptoir.text import MB, one_line, redact
 from comptoir.workspace.providers.found import Found, not_set_up, objects
 from comptoir.workspace.records import compact

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from comptoir import settings
 from comptoir.errors import Failed
-from comptoir.outbound import Fetched, Outbound
+from comptoir.outbound.client import Fetched, Outbound
 from comptoir.store.database import Database, metadata, upsert
 from comptoir.text import MB, one_line, redact
 from comptoir.vault import Vault

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 from pydantic import Field
 
 from comptoir.clock import iso
-from comptoir.outbound import parse_url
+from comptoir.outbound.urls import parse_url
 from comptoir.toolbox.tool import Input
 from comptoir.words import fold
 from comptoir.workspace.entries import link, same_page

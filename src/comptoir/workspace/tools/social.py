@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AliasChoices, Field
 
-from comptoir.outbound import parse_url
+from comptoir.outbound.urls import parse_url
 from comptoir.toolbox.tool import Input, Question, Use
 from comptoir.workspace.providers import facebook, linkedin
 from comptoir.workspace.providers.found import Found

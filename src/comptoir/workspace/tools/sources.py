@@ -10,7 +10,7 @@ from pydantic import Field
 
 from comptoir.clock import iso
 from comptoir.errors import Invalid
-from comptoir.outbound import parse_url
+from comptoir.outbound.urls import parse_url
 from comptoir.store.news import announce
 from comptoir.toolbox.tool import Input, Question, Use
 from comptoir.workspace import corpus, preferences

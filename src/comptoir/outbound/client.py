@@ -1,4 +1,4 @@
-"""The only way to a URL that a caller supplied. It checks each address as it connects to it."""
+"""Makes requests, within a time and a size. It checks each address as it connects to it."""
 
 import asyncio
 import errno
@@ -8,24 +8,21 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING, Any, Literal
 
-import psutil
 from yarl import URL
 
 from comptoir import __version__
 from comptoir.errors import Failed, Invalid, TooLarge
+from comptoir.outbound.policy import Policy
+from comptoir.outbound.urls import parse_url
 from comptoir.text import MB, clean_json, one_line
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse, ClientSession
 
-MAX_URL_CHARS = 2000
 MAX_REDIRECTS = 5
-_NAT64 = ip_network("64:ff9b::/96")
 
-Address = IPv4Address | IPv6Address
 Trust = Literal["none", "named", "settings"]
 
 
@@ -49,55 +46,6 @@ class Fetched:
         if not 200 <= self.status < 300:
             raise Failed("fetch_failed", f"{URL(self.url).host} answered HTTP {self.status}.")
         return self
-
-
-def parse_url(text: str) -> URL:
-    with suppress(ValueError):
-        url = URL(text.strip())
-        if len(text) <= MAX_URL_CHARS and url.scheme in {"http", "https"} and url.host and url.port:
-            url.host.encode("idna")
-            return url.with_fragment(None)
-    raise Invalid(
-        "invalid_url",
-        f"A URL should start with http:// or https://, and have at most {MAX_URL_CHARS:,} characters.",
-    )
-
-
-class Policy:
-    def __init__(self, allow: Sequence[str], own_ports: Collection[int]) -> None:
-        self._networks = [ip_network(entry) for entry in allow if "/" in entry]
-        self._hosts = {entry for entry in allow if "/" not in entry}
-        self._own_ports = own_ports
-
-    def names(self, host: str, port: int | None) -> bool:
-        return not self._hosts.isdisjoint((host, f"[{host}]", f"{host}:{port}", f"[{host}]:{port}"))
-
-    def permits(self, host: str, port: int, *, named: bool = False) -> bool:
-        """`host` is an address. `named` says that the URL's own host is on the list."""
-        try:
-            address = _unwrapped(ip_address(host))
-        except ValueError:
-            return False
-        if port in self._own_ports and _is_this_machine(address):
-            return False
-        listed = named or self.names(str(address), port) or any(address in net for net in self._networks)
-        site_local = isinstance(address, IPv6Address) and address.is_site_local
-        return listed or (
-            address.is_global and not (address.is_multicast or address.is_reserved or site_local)
-        )
-
-
-def _unwrapped(address: Address) -> Address:
-    if isinstance(address, IPv4Address):
-        return address
-    if address in _NAT64:
-        return IPv4Address(address.packed[-4:])
-    return address.ipv4_mapped or address.sixtofour or address
-
-
-def _is_this_machine(address: Address) -> bool:
-    own = (one.address for interface in psutil.net_if_addrs().values() for one in interface)
-    return address.is_loopback or address.is_unspecified or str(address) in own
 
 
 class Outbound:

@@ -1,0 +1,45 @@
+"""A chat's messages as callers read them."""
+
+import base64
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from comptoir.desk.chats import Author
+from comptoir.shapes import Moment, Omittable, SourceView, View
+
+
+class TextView(View):
+    id: int = Field(description="Its place in the chat.")
+    type: Literal["message"] = "message"
+    author: Author
+    text: str
+    markdown: bool = False
+    sources: Omittable[list[SourceView]] = None
+    notice: Omittable[str] = Field(None, description="Which fixed notice it is.")
+    reply_to: Omittable[int] = None
+    created_at: Moment
+
+
+class FileView(View):
+    id: int
+    type: Literal["attachment"] = "attachment"
+    author: Author
+    filename: str
+    mime: str
+    bytes: int
+    base64: Omittable[str] = None
+    text: Omittable[str] = Field(None, description="Its caption.")
+    reply_to: Omittable[int] = None
+    created_at: Moment
+
+
+MessageView = Annotated[TextView | FileView, Field(discriminator="type")]
+
+
+def view(row: Any) -> TextView | FileView:
+    fields = {**row, **row["detail"]}
+    if "filename" not in fields:
+        return TextView(**fields)
+    content = base64.b64encode(fields["data"]).decode() if fields.get("data") else None
+    return FileView(**fields | {"text": fields["text"] or None, "base64": content})

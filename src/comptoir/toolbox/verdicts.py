@@ -1,0 +1,91 @@
+"""Settles the proposals that earlier turns left open, as a request says."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from comptoir import events
+from comptoir.access.caller import Caller
+from comptoir.errors import ComptoirError
+from comptoir.reply import ToolCall
+from comptoir.toolbox import approvals
+from comptoir.toolbox.approvals import Approval
+from comptoir.toolbox.gate import MAX_RESULT_CHARS, Gate, bounded
+from comptoir.toolbox.tool import Use
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    open: Sequence[ToolCall] = ()
+    approved: Mapping[str, bool] = field(default_factory=dict)
+    """By approval id."""
+    reported: frozenset[str] = frozenset()
+    """The approvals whose outcome this turn announces."""
+    decline_rest: bool = False
+
+    async def check(self, gate: Gate, caller: Caller, *, once: bool = False) -> bool:
+        """Refuses a forged or altered approval, and with `once` a repeated one. True if any is new."""
+        if not self.approved:
+            return False
+        known = await _find(gate, caller, self.approved)
+        calls = {call.approval_id: call for call in self.open}
+        for id, approved in self.approved.items():
+            if (approval := known.get(id)) is None:
+                raise approvals.unknown(id)
+            # Beside new input, a late approval is only reported, or the chat could never move past it.
+            late = approved and approval.state in {"expired", "declined"} and not self.decline_rest
+            if once or late or approval.state == "running":
+                approval.require_pending()
+            if id not in calls:
+                raise approvals.unknown(id)
+            approval.require_match(calls[id].tool, calls[id].input)
+            if approved and approval.state == "pending":
+                caller.require(*(await gate.find(caller, approval.tool)).scopes)
+        return any(approval.state == "pending" for approval in known.values())
+
+    async def settle(self, gate: Gate, caller: Caller, emit: events.Emit) -> bool:
+        """Brings each open call up to date, in place. True if the turn must stop for one still open."""
+        if not self.open:
+            return False
+        ids = [call.approval_id or "" for call in self.open]
+        if refused := [id for id in ids if not self.approved.get(id, not self.decline_rest)]:
+            await gate.database.write(approvals.decline, caller.project, refused)
+        known, waiting = await _find(gate, caller, ids), False
+        for id, call in zip(ids, self.open, strict=True):
+            report = emit if id in self.reported else lambda event: None
+            report(events.ToolCalled(call.id, call.tool, call.input))
+            approval = known.get(id)
+            if approval and approval.state == "pending" and self.approved.get(id):
+                approval = await _carry_out(gate, caller, approval, emit)
+            report(event := _outcome(call, approval))
+            call.update(event)
+            waiting |= call.state == "approval-requested" and id in self.reported
+        return waiting
+
+
+async def _carry_out(gate: Gate, caller: Caller, approval: Approval, emit: events.Emit) -> Approval:
+    try:
+        tool = await gate.find(caller, approval.tool)
+        output = await gate.call(Use(caller, emit), tool, approval.input, approval.id)
+    except ComptoirError as error:
+        return replace(approval, state="failed", result=error.message)
+    return replace(approval, state="done", result=output)
+
+
+async def _find(gate: Gate, caller: Caller, ids: Iterable[str]) -> dict[str, Approval]:
+    return await gate.database.read(approvals.find, caller.project, list(ids))
+
+
+def _outcome(call: ToolCall, approval: Approval | None) -> events.ToolOutcome:
+    if approval is None or approval.digest != approvals.digest(call.tool, call.input):
+        return events.ToolFailed(call.id, "This proposal is not on record, so nothing was run for it.")
+    match approval.state:
+        case "pending":
+            return events.Proposed(call.id, approval.id)
+        case "done":
+            return events.ToolReturned(call.id, bounded(approval.result, MAX_RESULT_CHARS))
+        case "failed":
+            return events.ToolFailed(call.id, approval.result)
+        case "running":
+            return events.ToolFailed(call.id, "It is still running, so its result is not known yet.")
+        case _:
+            return events.Declined(call.id)
