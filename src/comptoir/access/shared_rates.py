@@ -56,7 +56,10 @@ class SharedRates(Rates):
         return here
 
     async def peek(self, per_minute: int, *subject: str) -> Allowance:
-        return await self._count(per_minute, subject, hit="") or await super().peek(per_minute, *subject)
+        shared = await self._count(per_minute, subject, hit="")
+        # Read last, since hits made here during that round trip must count.
+        here = await super().peek(per_minute, *subject)
+        return shared if shared and here.granted else here
 
     async def close(self) -> None:
         await self._redis.aclose()

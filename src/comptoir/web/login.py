@@ -10,7 +10,8 @@ from comptoir.errors import Invalid
 from comptoir.shapes import Body
 from comptoir.web.body import documented, read_body
 from comptoir.web.common import Ok, gateway_of
-from comptoir.web.owner_guard import COOKIE, COOKIE_SECONDS, LOGIN_PATH, OPERATOR_COOKIE, Password
+from comptoir.web.owner_guard import COOKIE, COOKIE_SECONDS, LOGIN_PATH, OPERATOR_COOKIE
+from comptoir.web.password import Password
 
 router = APIRouter(tags=["login"])
 

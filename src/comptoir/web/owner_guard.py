@@ -1,12 +1,8 @@
 """Who gets through the owner door."""
 
 import base64
-import hmac
 import ipaddress
 import re
-import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from dataclasses import replace
 from urllib.parse import urlencode, urlsplit
 
@@ -16,16 +12,16 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from comptoir.access import keys, projects
 from comptoir.access.caller import OWNER, Caller
-from comptoir.errors import Forbidden, TooMany, Unauthorized
+from comptoir.errors import Forbidden, Unauthorized
 from comptoir.gateway import Gateway
 from comptoir.text import shorten
 from comptoir.web.door import set_header
-from comptoir.web.key_guard import PROJECT_HEADER, address_of
+from comptoir.web.key_guard import PROJECT_HEADER
+from comptoir.web.password import Password
 
 COOKIE = "comptoir_owner"
 OPERATOR_COOKIE = "comptoir_operator"
 COOKIE_SECONDS = 14 * 24 * 3600
-GUESSES_PER_MINUTE = 10
 LOGIN_PATH = "/api/login"
 CONSOLE = "/console"
 _PUBLIC = re.compile(r"/login|/api/log(in|out)|/assets/.+")
@@ -45,47 +41,6 @@ def hostname(authority: str) -> str:
         return urlsplit(f"//{authority.strip()}").hostname or ""
     except ValueError:
         return ""
-
-
-class Password:
-    def __init__(self, gateway: Gateway) -> None:
-        secret = gateway.settings.owner.password
-        self._password = secret.get_secret_value().encode() if secret else b""
-        self._vault = gateway.vault
-        self._rates = gateway.rates
-
-    @property
-    def required(self) -> bool:
-        return bool(self._password)
-
-    async def check(self, request: Request, guess: bytes) -> None:
-        async with self.guessing(request):
-            if not hmac.compare_digest(guess, self._password):
-                raise Unauthorized("wrong_password", "The password is wrong.")
-
-    @asynccontextmanager
-    async def guessing(self, request: Request) -> AsyncIterator[None]:
-        """Past the limit even the right password is refused, or guessing could simply go on."""
-        subject = "password", address_of(request.scope)
-        allowance = await self._rates.peek(GUESSES_PER_MINUTE, *subject)
-        if not allowance.granted:
-            message = f"Too many wrong passwords. Retry in {allowance.reset_seconds} s."
-            raise TooMany("too_many_guesses", message, retry_after=allowance.reset_seconds)
-        try:
-            yield
-        except Unauthorized:
-            await self._rates.take(GUESSES_PER_MINUTE, *subject)
-            raise
-
-    def cookie(self, expires: int) -> str:
-        """Signed over the password too, so that changing it signs everyone out."""
-        return f"{expires}.{self._vault.sign(f'owner {expires} {self._password.hex()}')}"
-
-    def accepts(self, cookie: str) -> bool:
-        if not re.fullmatch(r"[0-9]{1,12}\.[0-9a-f]{64}", cookie):
-            return False
-        expires = int(cookie.partition(".")[0])
-        return expires > time.time() and hmac.compare_digest(cookie, self.cookie(expires))
 
 
 class OwnerGuard:

@@ -12,7 +12,8 @@ from comptoir.shapes import View
 from comptoir.web.assets import asset
 from comptoir.web.common import gateway_of
 from comptoir.web.key_guard import needs
-from comptoir.web.owner_guard import CONSOLE, Password
+from comptoir.web.owner_guard import CONSOLE
+from comptoir.web.password import Password
 
 router = APIRouter(include_in_schema=False)
 
