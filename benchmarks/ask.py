@@ -12,8 +12,7 @@ import psutil
 from comptoir import logs, settings
 from comptoir.home import Home
 from comptoir.runtimes.claude.runtime import ClaudeRuntime
-from comptoir.store.database import Database
-from comptoir.store.files import Folder
+from comptoir.store.opening import open_database
 from comptoir.turns import session_store
 from comptoir.turns.sessions import Sessions, new_id
 
@@ -72,8 +71,9 @@ def latency_and_memory(site: Site) -> None:
 
 async def eviction_ms(site: Site, count: int) -> float:
     """Fills the store with `count` sessions, then times the eviction of each one that is added."""
-    home, chosen = Home(site.home), settings.Settings.model_construct(repo=site.repo)
-    database = Database.open(chosen, home)
+    limits = settings.Sessions(max_bytes=count * SESSION_BYTES)
+    home, chosen = Home(site.home), settings.Settings.model_construct(repo=site.repo, sessions=limits)
+    database = open_database(chosen, home)
 
     def add(connection, number):
         for _ in range(number):
@@ -84,9 +84,8 @@ async def eviction_ms(site: Site, count: int) -> float:
             session_store.create(connection, session)
 
     await database.write(add, count)
-    limits = settings.Sessions(max_bytes=count * SESSION_BYTES)
     runtimes = {"claude-cli": ClaudeRuntime(chosen, home)}
-    sessions = Sessions(database, Folder(home.files / "sessions"), runtimes, limits, "benchmark")
+    sessions = Sessions(database, home, runtimes, chosen)
     times = []
     for _ in range(200):
         await database.write(add, 1)

@@ -9,7 +9,7 @@ from common import Site, report, throwaway_site
 from load import Target
 from support.site import free_port
 
-ROUNDS = 21
+LAUNCHES, ROUNDS = 5, 6
 
 
 async def cpu_ms(target: Target) -> float:
@@ -18,14 +18,14 @@ async def cpu_ms(target: Target) -> float:
     return (sum(target.process.cpu_times()[:2]) - before) * 1000 / 320
 
 
-async def ratio(one: Target, other: Target) -> float:
+async def ratios_of(one: Target, other: Target) -> list[float]:
     """Of pairs taken back to back, each way round in turn."""
     ratios = []
     for number in range(ROUNDS):
         step = 1 if number % 2 else -1
         first, second = [await cpu_ms(target) for target in (one, other)[::step]][::step]
         ratios.append(first / second)
-    return statistics.median(ratios)
+    return ratios
 
 
 def turns(site: Site, port: int) -> tuple[load.Turn, load.Turn]:
@@ -45,17 +45,18 @@ def turns(site: Site, port: int) -> tuple[load.Turn, load.Turn]:
 async def compare(site: Site, unmetered: Site) -> None:
     port, other = free_port(), free_port()
     (turn, completion), (bare_turn, _) = turns(site, port), turns(unmetered, other)
-    async with (
-        load.instant_model(site) as (_, url),
-        load.comptoir(site, turn, port, url) as agents,
-        load.comptoir(unmetered, bare_turn, other, url, metrics=False) as bare,
-    ):
-        report(
-            "A chat completion / an agent turn",
-            await ratio(replace(agents, turn=completion), agents),
-            most=1.2,
-        )
-        report("A turn with metrics / without", await ratio(agents, bare), most=1.05)
+    metered, shaped = [], []
+    async with load.instant_model(site) as (_, url):
+        # Two launches of one program can differ by more than the metrics cost.
+        for _ in range(LAUNCHES):
+            async with (
+                load.comptoir(site, turn, port, url) as agents,
+                load.comptoir(unmetered, bare_turn, other, url, metrics=False) as bare,
+            ):
+                metered += await ratios_of(agents, bare)
+                shaped += await ratios_of(replace(agents, turn=completion), agents)
+    report("A chat completion / an agent turn", statistics.median(shaped), most=1.2)
+    report("A turn with metrics / without", statistics.median(metered), most=1.05)
 
 
 if __name__ == "__main__":

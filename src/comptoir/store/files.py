@@ -32,7 +32,8 @@ class Folder:
             return None
 
     def names(self) -> list[str]:
-        return sorted(str(file.relative_to(self.path)) for file in self.path.rglob("*") if file.is_file())
+        start = len(str(self.path)) + 1
+        return sorted(f"{folder}/{name}"[start:] for folder, _, names in os.walk(self.path) for name in names)
 
     def size(self) -> int:
         total = 0

@@ -53,6 +53,11 @@ class Tool:
     """A name under which an agent can be given, or denied, a whole family of tools."""
 
     @cached_property
+    def listed(self) -> str:
+        """As MCP lists it, in JSON."""
+        return json.dumps({"name": self.name, "description": self.description, "inputSchema": self.schema})
+
+    @cached_property
     def tokens(self) -> int:
         return estimated_tokens(self.description + json.dumps(self.schema)) + 10
 

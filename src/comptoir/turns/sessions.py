@@ -61,7 +61,7 @@ class Sessions:
         return "closed" if idle and not session.busy else "open"
 
     async def get(self, id: str) -> Session:
-        session = await self._database.read(store.get, id) if _ID.fullmatch(id) else None
+        session = await self._database.look_up(store.get, id) if _ID.fullmatch(id) else None
         if session is None:
             message = f'unknown session "{shorten(id, 64)}": it was deleted, evicted, or not created here.'
             raise NotFound("unknown_session", message)

@@ -23,9 +23,7 @@ HOOKS = {"PostToolUse": [{"matcher": f"{PREFIX}.*", "hookCallbackIds": ["after_t
 
 
 def listing(tools: Iterable[Tool]) -> str:
-    return json.dumps(
-        [{"name": t.name, "description": t.description, "inputSchema": t.schema} for t in tools]
-    )
+    return f"[{', '.join(tool.listed for tool in tools)}]"
 
 
 def handshake(request: Message, tools: str) -> Message | None:
