@@ -25,13 +25,8 @@ Site.forks = sys.platform == "linux"
 
 
 ONE_STORE = (
-    "manual/",
-    "nodes/",
-    "models/test_local",
-    "models/test_p",
-    "claude/test_faults",
-    "claude/test_rights",
-    "web/",
+    *("manual/", "nodes/", "pages/", "web/", "clients/", "models/test_local", "models/test_p"),
+    *("claude/test_faults", "claude/test_rights", "api/test_stream", "ask/test_queue", "ecosystem/test_open"),
 )
 
 
@@ -44,7 +39,7 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(items):
     for item in items:
         path = item.path.relative_to(ROOT / "tests").as_posix()
-        if path.startswith(ONE_STORE) or "accessible" in item.name or not uses_a_site(item):
+        if path.startswith(ONE_STORE) or not uses_a_site(item):
             item.add_marker("one_store")
 
 
