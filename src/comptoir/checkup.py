@@ -56,7 +56,7 @@ def checkup(repo: Path | None) -> list[Finding]:
 def _store(settings: Settings, home: Home) -> Finding:
     try:
         with closing(open_database(settings, home)) as database:
-            nodes.agreed(database, settings.vault(home))
+            nodes.agreed(database, settings.vault(home), only_look=True)
             shared = (
                 f"Postgres, with {len(database.fetch(nodes.alive))} node(s) running; "
                 if database.shared

@@ -127,6 +127,15 @@ def test_a_node_with_another_secret_or_a_copied_name_refuses_to_start(cluster, t
     assert "node_id" in third.comptoir("serve").stderr
 
 
+def test_doctor_checks_the_secret_without_choosing_it(site, postgres):
+    site.use(postgres.database(), claude__path=NO_CLI)
+    assert "Postgres, with 0 node" in site.comptoir("doctor").stdout
+    site.serve(secret_key="chosen-afterwards").stop()
+    assert "accept-secret" in site.comptoir("doctor").stdout
+    assert site.comptoir("store", "accept-secret").returncode == 0
+    assert "Postgres, with 0 node" in site.comptoir("doctor").stdout
+
+
 def test_a_wrong_address_is_named_without_its_password(site, postgres):
     url = postgres.database()
     for wrong, cause in (

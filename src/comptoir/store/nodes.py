@@ -46,9 +46,16 @@ def mark_secret(connection: sa.Connection, vault: Vault, *, replace: bool = Fals
     return bool(connection.scalar(kept.returning(marks.c.value)) == mark)
 
 
-def agreed(database: Database, vault: Vault) -> Vault:
+def _would_agree(connection: sa.Connection, vault: Vault) -> bool:
+    return connection.scalar(sa.select(marks.c.value).where(marks.c.name == "secret")) in {
+        None,
+        vault.sign("mark"),
+    }
+
+
+def agreed(database: Database, vault: Vault, *, only_look: bool = False) -> Vault:
     """With two secrets, what one node signs or seals would be void on another."""
-    if database.shared and not database.transact(mark_secret, vault):
+    if database.shared and not database.transact(_would_agree if only_look else mark_secret, vault):
         raise SetupError(
             "This node's secret_key is not the one that the database was set up with. Give every node the same: "
             "set secret_key, or copy the file secret_key from the first node's data folder. "
