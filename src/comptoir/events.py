@@ -102,6 +102,13 @@ class Truncated:
 
 
 @dataclass(frozen=True, slots=True)
+class Odds:
+    """The likeliest first tokens of the answer, each with its probability."""
+
+    by_token: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
 class Spent:
     model: str
     input_tokens: int
@@ -130,6 +137,7 @@ Event = (
     | Warned
     | ContextLost
     | Truncated
+    | Odds
     | Spent
     | Charged
 )

@@ -79,6 +79,7 @@ class Gateway:
     conversations: Conversations
     outbound: Outbound
     courier: Courier
+    answers: Answers
     desk: Desk
     workspace: Workspace
     meters: Meters | None
@@ -117,7 +118,7 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
         )
         bots = BotApi(knowledge.outbound, settings.providers.telegram.base_url)
         courier = Courier(database, jobs, vault, knowledge.outbound, bots, settings.limits, meters)
-        embedding = Embedding(database, jobs, knowledge.base.embedders)
+        embedding = Embedding(database, jobs, knowledge.base.models)
         workspace = Workspace(
             settings, files, database, jobs, vault, knowledge.outbound, knowledge.searcher, courier
         )
@@ -136,7 +137,7 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
         await (succession := Succession(database, jobs, node)).open()
         await sessions.evict()
         await asyncio.to_thread((files / "passing").remove)
-        answers = Answers(engine, roster, gate, settings.limits.turn_seconds)
+        answers = Answers(engine, roster, gate, models, knowledge.base, settings.limits.turn_seconds)
         desk = Desk(database, jobs, Outbox(courier, vault, urls["owner"]), answers, settings.limits, node)
         telegram = TelegramChannel(database, jobs, vault, bots, desk)
         gateway = Gateway(
@@ -159,6 +160,7 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
             conversations=Conversations(engine, gate, settings.limits.turn_seconds),
             outbound=knowledge.outbound,
             courier=courier,
+            answers=answers,
             desk=desk,
             workspace=workspace,
             meters=meters,

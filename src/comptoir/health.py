@@ -37,7 +37,7 @@ async def examine(gateway: Gateway) -> Health:
     problems += [error.message for error in (no_answer, no_store) if error]
     agent = registry.agents[DEFAULT_AGENT]
     warnings = [*gateway.gate.problems, await gateway.engine.caveat(agent, OWNER)]
-    warnings.append(gateway.knowledge.embedders.problem)
+    warnings.append(gateway.knowledge.models.problem)
     why, warning = (" ".join(filter(None, said)) or None for said in (problems, warnings))
     queue = (runtime or gateway.claude).queue(Turn(OWNER, agent, "", 0))
     return Health(why, runtime, queue, list(registry.agents.values()), store, warning)
@@ -52,7 +52,7 @@ async def for_keys(gateway: Gateway) -> str | None:
     error = (await _store(gateway))[1]
     if error is None and (await _answerer(gateway, ANY_KEY))[1]:
         error = (await _answerer(gateway, OWNER))[1]
-    if error and error.code == "no_model" and gateway.models.library.pulls:
+    if error and error.code == "no_model" and gateway.models.chat_pull:
         return gateway.models.absence().message
     return f"Comptoir cannot answer ({error.code}). `comptoir doctor` says why." if error else None
 

@@ -89,6 +89,7 @@ class Reply:
     warnings: list[str] = field(default_factory=list)
     context_lost: str | None = None
     truncated: bool = False
+    odds: dict[str, float] = field(default_factory=dict)
     model: str | None = None
     input_tokens: int = 0
     output_tokens: int = 0
@@ -153,6 +154,8 @@ class Reply:
                 self.context_lost = text
             case events.Truncated():
                 self.truncated = True
+            case events.Odds(by_token):
+                self.odds = by_token
             case events.Spent():
                 self._spend(event)
             case events.Charged(credits):

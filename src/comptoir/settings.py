@@ -109,6 +109,7 @@ class Model(Section):
     context_window: int | None = Field(None, ge=256)
     max_tokens: int | None = Field(None, ge=1)
     tools: bool = True
+    small: bool | None = None
     images: bool | None = None
     reasoning: bool | None = None
     timeout_seconds: float = Field(120, gt=0)
@@ -209,6 +210,7 @@ class Settings(BaseSettings):
     models: dict[str, Model] = {}
     default_model: str | None = None
     embedding_model: str | None = None
+    reranking_model: str | None = None
     local: Local = Local()
     outbound: Outbound = Outbound()
     mcp_servers: dict[Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,24}$")], McpServer] = {}

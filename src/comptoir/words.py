@@ -2,12 +2,16 @@
 
 import re
 import unicodedata
+from itertools import zip_longest
 
 _LIGATURES = str.maketrans({"œ": "oe", "æ": "ae", "’": "'", "ʼ": "'", "`": "'", "\u00ad": None, "_": " "})
 _MARKS = re.compile("[\u0300-\u036f]")
 # Chinese and Japanese have no spaces, so each sign counts as a word.
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\W\u3040-\u30ff\u4e00-\u9fff]+")
 _CLITIC = re.compile(r"\b(?:[cdjlmnst]|(?:jus|lors|puis|quoi)?qu)'(?=\w)|'(?:s|t|re|ve|ll|d|m)\b")
+_SENTENCE_BREAK = re.compile(r"(?<=[.!?…])(?<!\b[A-Z]\.)(?<!^\d\.) +(?![a-zà-ÿ»\[])|\n", re.MULTILINE)
+_NEGATION = re.compile(r"\b(?:ne|pas|ni|jamais|aucune?|not|no(?![,.!])|never|cannot|neither)\b|\bn'|n't\b")
+_NAME = re.compile(r"(?<=[\w,][ '’])[A-ZÀ-Ý][a-zà-ÿ]{2,}")
 
 # As they are spelt: "thé" and "été" are not "the" and "ete". Words that mean something in the other language
 # (car, son, or, an, but, as) are left out, and their weight is left to their frequency.
@@ -23,6 +27,9 @@ ENGLISH = frozenset(
     whom why will with would you your hello hi thanks thank""".split()  # noqa: SIM905
 )
 COMMON = FRENCH | ENGLISH | {"a", "t", "on"}
+# These tell a language too, but also what a text is about.
+_MORE_ENGLISH = {"the", "want", "need", "not", "no", "yes", "order", "much", "human", "speak", "talk"}
+_MORE_FRENCH = {"veux", "voudrais", "oui", "non", "commande", "parler", "conseiller", "humain"}
 
 
 def plain(text: str) -> str:
@@ -46,3 +53,38 @@ def words(text: str) -> list[str]:
 def telling_words(text: str) -> list[str]:
     """Folded, and without those that any sentence has."""
     return [unaccented(word) for word in words(text) if word not in COMMON]
+
+
+def sentences(text: str) -> list[str]:
+    """A line's end ends one too. A stop inside a number, an address or an abbreviation does not."""
+    return [sentence.strip() for sentence in _SENTENCE_BREAK.split(text) if sentence.strip()]
+
+
+def language_of(text: str) -> str | None:
+    """`fr`, `en`, or None if its words do not tell."""
+    found = words(text[:2000])
+    french = sum(word in FRENCH or word in _MORE_FRENCH for word in found) + bool(re.search("[éèêàçù]", text))
+    english = sum(word in ENGLISH or word in _MORE_ENGLISH for word in found)
+    if french == english:
+        return None
+    return "fr" if french > english else "en"
+
+
+def is_one_slip_away(typed: str, word: str) -> bool:
+    """Whether they differ by one letter that is missing, added, changed or swapped with the next."""
+    if abs(len(typed) - len(word)) > 1 or typed == word:
+        return False
+    same = next(at for at, (one, other) in enumerate(zip_longest(typed, word)) if one != other)
+    typed, word = typed[same:], word[same:]
+    swapped = typed[1::-1] + typed[2:]
+    return word in {typed[1:], swapped} or word[1:] in {typed, typed[1:]}
+
+
+def has_negation(text: str) -> bool:
+    return bool(_NEGATION.search(fold(text)))
+
+
+def names_in(text: str) -> list[str]:
+    """The capitalised words that do not begin a sentence, folded."""
+    found = (name for sentence in sentences(text) for name in _NAME.findall(sentence))
+    return [fold(name) for name in found if name.casefold() not in COMMON]

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 from comptoir.access import audit
 from comptoir.access.caller import Caller
 from comptoir.access.projects import projects, unknown
+from comptoir.clock import known_zone
 from comptoir.errors import Conflict
 from comptoir.outbound.urls import MAX_URL_CHARS
 from comptoir.shapes import Body, NotBlank
@@ -28,6 +29,7 @@ def _origin(text: str) -> str:
 
 
 Language = Literal["fr", "en"]
+Rule = Literal["human_requested", "legal_threat", "refund", "cancellation", "complaint", "personal_data"]
 AgentName = Annotated[str, Field(min_length=1, max_length=64)]
 Phrases = Annotated[list[Annotated[str, Field(max_length=200), NotBlank]], Field(max_length=500)]
 TelegramChat = Annotated[str, Field(pattern=r"^(-?\d{1,20}|@\w{1,64})$")]
@@ -70,6 +72,13 @@ class Channels(Body):
 class Policy(Body):
     agent: AgentName = "support"
     triage: Literal["model", "rules"] = "model"
+    disabled_rules: list[Rule] = Field([], max_length=20, description="Built-in rules of triage to turn off.")
+    grounding: Literal["checked", "off"] = Field(
+        "checked", description="Whether an answer is checked against its evidence before it is sent."
+    )
+    timezone: Annotated[str, Field(max_length=64), AfterValidator(known_zone)] | None = Field(
+        None, description="Such as Europe/Paris, for the time that agents are told. Default: the server's."
+    )
     language: Language = Field("fr", description="For notices, when a message does not show its own.")
     timeout_ms: int = Field(60_000, ge=1, le=MAX_TIMEOUT_MS)
     review: Literal["none", "medium", "all"] = Field("none", description="Which answers are held as drafts.")
@@ -106,12 +115,19 @@ class Terms:
 
 _ALL = sa.select(projects.c.id, projects.c.budget_usd, projects.c.policy, projects.c.secrets)
 _ONE = _ALL.where(projects.c.id == sa.bindparam("id"))
+_POLICY = sa.select(projects.c.policy).where(projects.c.id == sa.bindparam("id"))
 
 
 def terms_of(connection: sa.Connection, project: str) -> Terms:
     if (row := connection.execute(_ONE, {"id": project}).first()) is None:
         raise unknown(project)
     return _terms(row)
+
+
+def timezone_of(connection: sa.Connection, project: str) -> str | None:
+    """Each turn asks, so the rest of the policy is not parsed."""
+    stored = connection.scalar(_POLICY, {"id": project}) or {}
+    return stored.get("timezone")
 
 
 def every(connection: sa.Connection) -> list[Terms]:

@@ -86,9 +86,9 @@ async def _add(paths: list[str], project: str, filing: "Filing", prune: bool) ->
                     database.transact(base.of(owner).delete, owner, id)
                     tally["removed"] += 1
         say(", ".join(f"{count} {what}" for what, count in tally.items()) or "No document was found.")
-        if base.embedders.advice:
-            say(base.embedders.advice, aside=True)
-        elif base.embedders.identity() and not Home.locate().is_served():
+        if base.models.advice:
+            say(base.models.advice, aside=True)
+        if base.models.embedder.identity() and not Home.locate().is_served():
             say("They are found by keyword now, and by meaning once the server has run.", aside=True)
     return tally
 

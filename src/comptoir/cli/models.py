@@ -67,7 +67,8 @@ def pull(
 async def _pull(models: "Models", entry: "Entry") -> None:
     with progress_bar(in_bytes=True) as show:
         async for progress in models.library.pull(entry).follow():
-            show(f"{progress.status} {entry.id}", progress.completed_bytes, progress.total_bytes)
+            label = f"{progress.status} {entry.id}" if progress.converted_share is None else str(progress)
+            show(label, progress.completed_bytes, progress.total_bytes)
 
 
 @app.command()

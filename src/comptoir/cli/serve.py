@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 def serve(
     repo: Repo = None,
     pull: Annotated[
-        bool, typer.Option(help="Download a local model if there is no CLI and no model.")
+        bool,
+        typer.Option(
+            help="Download a chat model if nothing else can answer, and the search models with the first document."
+        ),
     ] = False,
 ) -> None:
     """Open the doors."""
@@ -34,7 +37,11 @@ def serve(
 
 async def _opened(gateway: "Gateway", urls: dict[str, str], *, pull: bool) -> None:
     from comptoir.models.first_pull import candidates, pull_first
+    from comptoir.search.first_document import pull_search_models
 
+    if pull:
+        library, search_models = gateway.models.library, gateway.knowledge.models
+        gateway.chores.start(pull_search_models(gateway.database, library, search_models, say))
     pull = pull and bool(candidates(gateway.models)) and not (await gateway.claude.monitor.status()).program
     await _announce(gateway, urls, pull)
     if pull:

@@ -103,7 +103,9 @@ def store(connection: sa.Connection, new: Incoming, max_backlog: int) -> Receipt
         connection.execute(_FORGET_CALLBACK, {"of": chat.id})
     if new.once:
         _remember(connection, new.once, Receipt(chat, ticket["id"], id))
-    return Receipt(chat, ticket["id"], id, first, for_agent=ticket["status"] == "open" and not new.notice)
+    return Receipt(
+        chat, ticket["id"], id, first, for_agent=not (tickets.is_with_people(ticket) or new.notice)
+    )
 
 
 def replay(connection: sa.Connection, new: Incoming) -> Receipt | None:

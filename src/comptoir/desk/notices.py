@@ -12,6 +12,14 @@ _FOR_CUSTOMERS: dict[str, dict[Language, str]] = {
         "fr": "Je transmets votre demande à un conseiller, qui vous répondra ici dès que possible.",
         "en": "I am passing your request to a member of our team, who will answer you here as soon as possible.",
     },
+    "thanks": {
+        "fr": "Avec plaisir ! N’hésitez pas si vous avez une autre question.",
+        "en": "You are welcome! Feel free to ask if you have another question.",
+    },
+    "unsupported": {
+        "fr": "Je n’ai pas cette information. Je transmets votre question à un conseiller, qui vous répondra ici.",
+        "en": "I do not have that information. A member of our team will answer your question here.",
+    },
     "in_review": {
         "fr": "Merci. Un conseiller examine votre demande et vous répondra ici dès que possible.",
         "en": "Thank you. A member of our team is looking at your request and will answer you here shortly.",

@@ -78,12 +78,7 @@ class Operators:
             draft = Draft(**case.ticket["draft"])
             author: Author = "agent" if text in {None, draft.text} else "operator"
             self._send(case, author, text or draft.text, draft.sources, None)
-            since = (
-                messages.c.chat == case.chat.id,
-                messages.c.id > draft.reply_to,
-                messages.c.author == "customer",
-            )
-            if case.connection.scalar(sa.select(sa.exists().where(*since))):
+            if _has_more_to_answer(case, draft):
                 case.change(status=case.ticket["status"], draft=None)
             else:
                 case.change(status="open", assignee=None, draft=None)
@@ -137,6 +132,20 @@ class Operators:
 def erase_chats(connection: sa.Connection, ids: list[str]) -> int:
     connection.execute(deliveries.delete().where(deliveries.c.chat.in_(ids)))
     return connection.execute(chats.chats.delete().where(chats.chats.c.id.in_(ids))).rowcount
+
+
+def _has_more_to_answer(case: Case, draft: Draft) -> bool:
+    """Whether the chat has a message for the operator besides the one that the draft answers."""
+    if sum(reason["code"] == tickets.UNSUPPORTED for reason in case.ticket["reasons"]) > 1:
+        return True
+    later = messages.c.chat == case.chat.id, messages.c.id > draft.reply_to
+    answered = sa.select(messages.c.reply_to).where(
+        *later, messages.c.author == "agent", messages.c.reply_to > 0
+    )
+    unanswered = sa.exists().where(
+        *later, messages.c.author == "customer", messages.c.id.not_in(answered.correlate(None))
+    )
+    return bool(case.connection.scalar(sa.select(unanswered)))
 
 
 def _close(case: Case) -> None:

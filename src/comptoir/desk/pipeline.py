@@ -7,23 +7,24 @@ from typing import Any
 import sqlalchemy as sa
 
 from comptoir.access import policy
-from comptoir.access.caller import Caller
 from comptoir.access.keys import keys
 from comptoir.access.policy import Terms
 from comptoir.desk import chats, tickets
-from comptoir.desk.answers import CUSTOMER_SCOPES, Answers, Decision
+from comptoir.desk.answers import Answers, customer
 from comptoir.desk.chats import Chat, Words, backlog, messages
+from comptoir.desk.decision import Decision
 from comptoir.desk.notices import notice
 from comptoir.desk.outbox import Outbox
 from comptoir.desk.rendering import worded
-from comptoir.desk.rules import language_of
-from comptoir.desk.tickets import WITH_PEOPLE, Draft, Reason, notice_language
+from comptoir.desk.tickets import UNSUPPORTED, Draft, Reason, notice_language
 from comptoir.reply import Message, Text
 from comptoir.store.database import Database
 from comptoir.store.news import announce
+from comptoir.words import language_of
 
 JOB = "answer"
 HISTORY = 30
+MAX_REASONS = 20
 # The notices that call a person.
 _CALLS_A_PERSON = {"file_received", "too_fast"}
 
@@ -41,7 +42,9 @@ _NEXT = (
 # An answer may be stored after messages that were queued behind its own, so those are left out by author.
 _EARLIER = (
     sa.select(messages.c.id, messages.c.author, messages.c.text, messages.c.reply_to)
-    .where(messages.c.chat == _of, messages.c.author != "system", messages.c.text != "")
+    .where(messages.c.chat == _of, messages.c.text != "")
+    # Without that notice, the agent would take its question for one that is still to be answered.
+    .where((messages.c.author != "system") | (messages.c.detail["notice"].as_string() == UNSUPPORTED))
     .where((messages.c.author != "customer") | (messages.c.id < sa.bindparam("at")))
     .order_by(messages.c.id.desc())
     .limit(2 * HISTORY)
@@ -59,7 +62,7 @@ class Awaiting:
     @property
     def needs_agent(self) -> bool:
         return "answeredBy" not in self.row.detail and not (
-            self.ticket and self.ticket["status"] in WITH_PEOPLE
+            self.ticket and tickets.is_with_people(self.ticket)
         )
 
 
@@ -98,7 +101,7 @@ class Pipeline:
         if chats.hold(connection, chat.id) is None:
             return
         ticket = tickets.current(connection, chat.id) or tickets.create(connection, chat.project, chat.id)
-        with_people = ticket["status"] in WITH_PEOPLE
+        with_people = tickets.is_with_people(ticket)
         fixed = row.detail.get("answeredBy")
         if not (decision or fixed or with_people):
             # It went back to the agent meanwhile.
@@ -112,7 +115,7 @@ class Pipeline:
             greeting = terms.policy.channels.telegram.greeting if fixed == "greeting" else ""
             said = [] if with_people and fixed == "too_fast" else [notice(fixed, language, greeting)]
             if fixed in _CALLS_A_PERSON and not with_people:
-                changes |= {"status": "waiting", "reasons": [Reason(code=fixed).model_dump()]}
+                changes |= {"status": "waiting", "reasons": _reasons(ticket, [Reason(code=fixed)])}
         elif with_people or decision is None:
             # Where the customer sees a live conversation, a receipt for each line would be noise.
             said = (
@@ -121,9 +124,9 @@ class Pipeline:
                 else []
             )
         else:
-            changes |= _findings(decision, row.message)
+            changes |= _findings(decision, ticket, row.message)
             if decision.hand_over:
-                said = [notice("in_review" if decision.text else "handed_over", language)]
+                said = [notice(decision.notice, language)]
         tickets.change(connection, ticket, **changes)
         if said:
             self._outbox.send(connection, terms, chat, ticket["id"], said, row.message, row.callback)
@@ -134,8 +137,7 @@ class Pipeline:
     async def _decide(self, awaiting: Awaiting) -> tuple[Decision, list[Words]]:
         row, terms = awaiting.row, awaiting.terms
         history = await self._database.look_up(_history, row.chat, row.message) if row.message > 1 else []
-        budgets = {"budget_usd": row.budget_usd, "project_budget_usd": terms.budget_usd}
-        caller = Caller(row.project, CUSTOMER_SCOPES, "member", row.sender, customer=True, **budgets)
+        caller = customer(terms, row.sender, row.budget_usd)
         spoken = awaiting.ticket["language"] if awaiting.ticket else None
         decision = await self._answers.decide(caller, terms.policy, row.text, history, spoken)
         if decision.hand_over:
@@ -148,11 +150,23 @@ class Pipeline:
         return decision, await asyncio.to_thread(word) if "|" in decision.text else word()
 
 
-def _findings(decision: Decision, message: int) -> dict[str, Any]:
-    verdict = decision.verdict
+def _findings(decision: Decision, ticket: dict[str, Any], message: int) -> dict[str, Any]:
+    """What a decision changes on its ticket."""
+    verdict, was_waiting = decision.verdict, tickets.awaits_a_fact(ticket)
+    if was_waiting and not decision.hand_over:
+        # The operator still needs to see why it waits, and its draft.
+        return {}
     found: dict[str, Any] = {"risk": verdict.risk, "intent": verdict.intent, "agent": verdict.agent}
-    found["reasons"] = [reason.model_dump() for reason in verdict.reasons]
-    if decision.hand_over:
+    found["reasons"] = _reasons(ticket, decision.reasons)
+    if decision.hand_over and (decision.text or not was_waiting):
         draft = Draft(text=decision.text, sources=decision.sources, reply_to=message)
-        found |= {"status": "waiting", "draft": draft.model_dump() if decision.text else None}
+        found["draft"] = draft.model_dump() if decision.text else None
+    # Operators are called once for a chat's unanswered questions, and again for anything graver.
+    if decision.hand_over and not (was_waiting and decision.notice == UNSUPPORTED):
+        found["status"] = "waiting"
     return found
+
+
+def _reasons(ticket: dict[str, Any], new: list[Reason]) -> list[dict[str, Any]]:
+    earlier = ticket["reasons"] if tickets.awaits_a_fact(ticket) else []
+    return [*earlier, *(reason.model_dump() for reason in new)][-MAX_REASONS:]

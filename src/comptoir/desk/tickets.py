@@ -22,6 +22,7 @@ Status = Literal["open", "waiting", "assigned", "closed"]
 Risk = Literal["low", "medium", "high"]
 
 WITH_PEOPLE = ("waiting", "assigned")
+UNSUPPORTED = "unsupported"
 MAX_META_CHARS = 16_384
 _LIVE = sa.text("status <> 'closed'")
 
@@ -128,6 +129,18 @@ def change(connection: sa.Connection, ticket: dict[str, Any], **values: Any) -> 
     connection.execute(_CHANGE, values | {"of": ticket["id"]})
     ticket.update(values)
     announce(connection, inbox_topic(ticket["project"]))
+
+
+def awaits_a_fact(ticket: dict[str, Any]) -> bool:
+    """Whether it waits only for an answer that the documents lack. The agent still takes other questions."""
+    return ticket["status"] == "waiting" and [reason["code"] for reason in ticket["reasons"][-1:]] == [
+        UNSUPPORTED
+    ]
+
+
+def is_with_people(ticket: dict[str, Any]) -> bool:
+    """Whether the agent must keep silent."""
+    return ticket["status"] in WITH_PEOPLE and not awaits_a_fact(ticket)
 
 
 def merged_meta(old: dict[str, Any], new: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,7 @@ from comptoir.desk.intake import DEADLINES, REPLAY_SECONDS, receipts
 from comptoir.desk.notices import notice
 from comptoir.desk.operators import Case, erase_chats
 from comptoir.desk.outbox import Outbox
-from comptoir.desk.tickets import current, notice_language, tickets
+from comptoir.desk.tickets import awaits_a_fact, current, notice_language, tickets
 from comptoir.store.database import Database
 from comptoir.store.jobs import Jobs
 from comptoir.tasks import repeat
@@ -90,12 +90,16 @@ class Upkeep:
             case.change(reminded_at=time.time(), updated_at=ticket["updated_at"])
             self._outbox.tell_operators(connection, terms, id, "ticket.reminder")
         elif ticket["idle_since"] <= release:
+            is_owed_a_fact = awaits_a_fact(ticket)
             case.change(status="open", assignee=None, draft=None)
             spoke = sa.select(messages.c.author).where(
                 messages.c.chat == case.chat.id, messages.c.author != "system"
             )
             # A customer who had the operator's answer is waiting for nothing.
-            if connection.scalar(spoke.order_by(messages.c.id.desc()).limit(1)) == "customer":
+            if (
+                is_owed_a_fact
+                or connection.scalar(spoke.order_by(messages.c.id.desc()).limit(1)) == "customer"
+            ):
                 said = [notice("released", notice_language(ticket["language"], terms.policy.language))]
                 self._outbox.send(connection, terms, case.chat, id, said, None, case.callback)
 

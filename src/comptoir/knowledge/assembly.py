@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from comptoir.documents.readers import Readers
 from comptoir.home import Home
 from comptoir.knowledge.base import KnowledgeBase
-from comptoir.models.embedders import Embedders
-from comptoir.models.library import Library
+from comptoir.models.search_models import SearchModels
 from comptoir.outbound.client import Outbound
 from comptoir.search.searcher import Searcher
 from comptoir.settings import Settings
@@ -29,7 +28,7 @@ async def open_knowledge(
     settings: Settings, home: Home, database: Database, own_ports: Collection[int]
 ) -> AsyncIterator[Parts]:
     readers = Readers(Folder(home.files) / "passing", settings.limits.read_seconds)
-    searcher = Searcher(database, Embedders(settings.embedding_model, home, Library(home.models)))
+    searcher = Searcher(database, SearchModels(settings, home))
     outbound = Outbound(settings.outbound.allow, own_ports)
     try:
         yield Parts(KnowledgeBase(database, readers, searcher, outbound), readers, searcher, outbound)

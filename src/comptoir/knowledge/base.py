@@ -55,14 +55,14 @@ class _Content:
 
 class KnowledgeBase:
     def __init__(self, database: Database, readers: Readers, searcher: Searcher, outbound: Outbound) -> None:
-        self.embedders = searcher.embedders
+        self.models = searcher.models
         self._database = database
         self._readers = readers
         self._searcher = searcher
         self._outbound = outbound
 
     def of(self, caller: Caller) -> Shelved:
-        return Shelved(caller.project, self.embedders.identity())
+        return Shelved(caller.project, self.models.embedder.identity())
 
     async def add_file(
         self, by: Caller, name: str, data: bytes, filing: Filing, *, origin: str = "", content_type: str = ""
@@ -106,6 +106,9 @@ class KnowledgeBase:
             for m in matches
             if (d := known.get(m.owner))
         ]
+
+    async def has_public_documents(self, project: str) -> bool:
+        return await self._database.look_up(Shelved(project, None).has_public)
 
     async def _add(self, by: Caller, content: _Content, filing: Filing) -> tuple[Document, Outcome]:
         shelved, digest = self.of(by), await asyncio.to_thread(_digest, content.data, filing.title)

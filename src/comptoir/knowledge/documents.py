@@ -40,6 +40,11 @@ documents = sa.Table(
     sa.UniqueConstraint("project", "origin"),
     sa.Index(None, "project", "created_at", "id"),
 )
+_ANY_PUBLIC = (
+    sa.select(documents.c.id)
+    .where(documents.c.project == sa.bindparam("project"), documents.c.audience == "public")
+    .limit(1)
+)
 
 
 class Document(View):
@@ -82,6 +87,9 @@ class Shelved:
     def titles(self, connection: sa.Connection, ids: Collection[str]) -> dict[str, sa.RowMapping]:
         query = sa.select(documents.c.id, documents.c.title, documents.c.url).where(documents.c.id.in_(ids))
         return {row["id"]: row for row in connection.execute(query).mappings()}
+
+    def has_public(self, connection: sa.Connection) -> bool:
+        return connection.execute(_ANY_PUBLIC, {"project": self.project}).first() is not None
 
     def origins(self, connection: sa.Connection, prefix: str) -> dict[str, str]:
         query = sa.select(documents.c.origin, documents.c.id).where(documents.c.project == self.project)

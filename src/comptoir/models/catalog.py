@@ -13,13 +13,15 @@ import psutil
 from comptoir.errors import NotFound
 from comptoir.text import MB, shorten
 
-Kind = Literal["chat", "embedder"]
+Kind = Literal["chat", "embedder", "reranker"]
 
 WORKING_BYTES = 400 * MB
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A model of the catalog."""
+
     id: str
     description: str
     repository: str
@@ -32,13 +34,19 @@ class Entry:
     token_bytes: int = 0
     automatic: bool = False
     demo: bool = False
+    converted_bytes: int = 0
+    """The size of the file that it is converted to, or 0 if it runs as it is downloaded."""
 
     @property
-    def converted(self) -> bool:
-        return "model.safetensors" in self.files
+    def model_file(self) -> str:
+        """The file that is run, within the model's folder."""
+        if self.kind != "chat":
+            return "onnx/model_quantized.onnx"
+        return "model.gguf" if self.converted_bytes else self.files[0]
 
     def memory_bytes(self, slots: int = 1) -> int:
-        return self.bytes + self.token_bytes * self.context * slots + WORKING_BYTES
+        weights = self.converted_bytes or self.bytes
+        return weights + self.token_bytes * self.context * slots + WORKING_BYTES
 
 
 @cache

@@ -1,5 +1,6 @@
 """One model, called one step at a time. Each step is priced, and each failure named."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
@@ -18,6 +19,7 @@ from comptoir.settings import Model
 from comptoir.text import estimated_tokens, one_line
 
 UNKNOWN_WINDOW = 32_768
+LIKELIEST_TOKENS = 20
 
 _CAUSES: list[tuple[type[Exception], str, str]] = [
     (exceptions.ModelContextWindowExceededError, "context_too_long", "cannot take so long a request"),
@@ -40,6 +42,7 @@ class Request:
     reasoning: Literal["low", "medium", "high"] | None = None
     stream: bool = False
     sampling: Mapping[str, Any] = field(default_factory=dict)
+    wants_odds: bool = False
 
 
 class Chat:
@@ -52,7 +55,8 @@ class Chat:
         self.answer_tokens = config.max_tokens or min(4096, self.window // 4)
         self.calls_tools = config.tools
         self.follows_schemas = self._profile.get("supports_json_schema_output", False)
-        self._local = config.provider == "local"
+        self.small = bool(config.small)
+        self.local = config.provider == "local"
         self._max_tokens = config.max_tokens
 
     def move(self, base_url: str) -> None:
@@ -98,6 +102,8 @@ class Chat:
             raise Failed(
                 "model_failed", f'The model "{self.name}" stopped its answer ({response.finish_reason}).'
             )
+        if request.wants_odds:
+            emit(events.Odds(_first_token_odds(response)))
         return response
 
     async def close(self) -> None:
@@ -107,7 +113,11 @@ class Chat:
         settings = cast(ModelSettings, dict(request.sampling))
         if self._max_tokens and "max_tokens" in settings:
             settings["max_tokens"] = min(settings["max_tokens"], self._max_tokens)
-        if self._local:
+        if request.wants_odds:
+            settings = cast(
+                ModelSettings, {**settings, "openai_logprobs": True, "openai_top_logprobs": LIKELIEST_TOKENS}
+            )
+        if self.local:
             # Left to think, a model on a CPU takes a minute over "Bonjour".
             settings["extra_body"] = {"chat_template_kwargs": {"enable_thinking": bool(request.reasoning)}}
         elif request.reasoning:
@@ -145,6 +155,12 @@ class Chat:
             said = inner
         status = f" (HTTP {error.status_code})" if isinstance(error, exceptions.ModelHTTPError) else ""
         return Failed(code, f'The model "{self.name}" {what}{status}: {one_line(str(said), 500)}')
+
+
+def _first_token_odds(response: messages.ModelResponse) -> dict[str, float]:
+    tokens = (response.provider_details or {}).get("logprobs")
+    likeliest = tokens[0]["top_logprobs"] if tokens else []
+    return {choice["token"]: math.exp(choice["logprob"]) for choice in likeliest}
 
 
 def _late(error: BaseException | None) -> bool:

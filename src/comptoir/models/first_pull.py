@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from comptoir.errors import ComptoirError
 from comptoir.models.catalog import Entry, catalog, free_memory, size
+from comptoir.models.library import Library
 from comptoir.models.offer import Models
 
 
@@ -21,13 +22,8 @@ async def pull_first(models: Models, slots: int, say: Callable[[str], None]) -> 
         if (needed := entry.memory_bytes(slots)) > (free := free_memory()):
             say(problem := f"{entry.id} needs {size(needed)} of memory, and {size(free)} is free.")
             continue
-        say(f"Pulling {entry.id} ({size(entry.bytes)}). {entry.description}")
         try:
-            told = 0
-            async for progress in models.library.pull(entry).follow():
-                if (tenths := progress.completed_bytes * 10 // progress.total_bytes) > told:
-                    say(f"  {progress}")
-                    told = tenths
+            await pull_aloud(models.library, entry, say)
         except ComptoirError as error:
             say(problem := f"{entry.id} could not be pulled: {error.message}")
             if error.code == "hub_unreachable":
@@ -38,3 +34,14 @@ async def pull_first(models: Models, slots: int, say: Callable[[str], None]) -> 
     if problem:
         models.pull_problem = problem
         say(models.absence().message.replace(f" {problem}", ""))
+
+
+async def pull_aloud(library: Library, entry: Entry, say: Callable[[str], None]) -> None:
+    """Pulls a model, with a line for each tenth of its download and of its conversion."""
+    say(f"Pulling {entry.id} ({size(entry.bytes)}). {entry.description}")
+    told = 0
+    async for progress in library.pull(entry).follow():
+        share = progress.completed_bytes / progress.total_bytes + (progress.converted_share or 0)
+        if int(share * 10) > told:
+            say(f"  {progress}")
+            told = int(share * 10)

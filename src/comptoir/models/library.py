@@ -14,7 +14,7 @@ from comptoir import helpers
 from comptoir.errors import ComptoirError, Conflict, Failed, NoRoom, NotFound, Unavailable
 from comptoir.logs import accounted
 from comptoir.models.catalog import Entry, size
-from comptoir.shapes import View
+from comptoir.shapes import Omittable, View
 from comptoir.store.files import Folder
 from comptoir.tasks import Tasks, within
 from comptoir.text import MB, one_line
@@ -22,7 +22,6 @@ from comptoir.text import MB, one_line
 Stage = Literal["downloading", "converting", "ready"]
 
 SPARE_BYTES = 100 * MB
-CONVERTED = "model.gguf"
 
 
 class Progress(View):
@@ -30,8 +29,12 @@ class Progress(View):
     status: Stage
     completed_bytes: int
     total_bytes: int
+    converted_share: Omittable[float] = None
+    """From 0 to 1, while it is being converted."""
 
     def __str__(self) -> str:
+        if self.converted_share is not None:
+            return f"converting {self.model}, {self.converted_share:.0%}"
         share = self.completed_bytes / self.total_bytes
         return f"{self.status} {self.model}, {share:.0%} of {size(self.total_bytes)}"
 
@@ -49,7 +52,13 @@ class Pull:
     def progress(self) -> Progress:
         """Read off the disk, so that it is right too when another process has the download."""
         done = min(self.draft.size(), self.total) if self.stage == "downloading" else self.total
-        return Progress(model=self.entry.id, status=self.stage, completed_bytes=done, total_bytes=self.total)
+        progress = Progress(
+            model=self.entry.id, status=self.stage, completed_bytes=done, total_bytes=self.total
+        )
+        if self.stage == "converting":
+            written = self.draft.size() - self.total
+            progress.converted_share = round(min(max(written / self.entry.converted_bytes, 0), 1), 2)
+        return progress
 
     async def follow(self) -> AsyncGenerator[Progress]:
         """Ends with `ready`, or raises."""
@@ -74,11 +83,9 @@ class Library:
             return []
 
     def path(self, entry: Entry) -> Path:
-        """A chat model's file, or an embedder's folder."""
+        """A chat model's file, or a search model's folder."""
         folder = self._folder / entry.id
-        if entry.kind == "embedder":
-            return folder
-        return folder / (CONVERTED if entry.converted else entry.files[0])
+        return folder / entry.model_file if entry.kind == "chat" else folder
 
     def pull(self, entry: Entry) -> Pull:
         """The download goes on whether or not anyone follows it."""
@@ -124,14 +131,16 @@ class Library:
         async with Hub.open(entry) as hub:
             remotes = [await hub.describe(name) for name in entry.files]
             pull.total = sum(remote.bytes for remote in remotes)
-            self._check_room(entry, pull.total * (2 if entry.converted else 1) - pull.draft.size())
+            self._check_room(entry, pull.total + entry.converted_bytes - pull.draft.size())
             for remote in remotes:
                 await hub.download(remote, draft / remote.name)
-        if entry.converted:
+        if entry.converted_bytes:
             pull.stage = "converting"
-            await _convert(draft, lock)
+            await _convert(draft, draft / entry.model_file, lock)
             for name in entry.files:
-                (draft / name).unlink()
+                # A GGUF file holds its own tokenizer, and an ONNX file does not.
+                if entry.kind == "chat" or name != "tokenizer.json":
+                    (draft / name).unlink()
         await asyncio.to_thread(pull.draft.flush)
         draft.rename(self._folder / entry.id)
 
@@ -155,7 +164,7 @@ def _took(lock: IO[str]) -> bool:
     return False
 
 
-async def _convert(folder: Path, lock: IO[str]) -> None:
-    async with helpers.helper("comptoir.models.convert", keep=[lock.fileno()]) as helper:
-        if await helper.ask({"folder": str(folder), "target": str(folder / CONVERTED)}) is None:
+async def _convert(folder: Path, target: Path, lock: IO[str]) -> None:
+    async with helpers.helper("comptoir.models.conversion", keep=[lock.fileno()]) as helper:
+        if await helper.ask({"folder": str(folder), "target": str(target)}) is None:
             raise Failed("convert_failed", f"The model could not be converted: {one_line(helper.said, 300)}")

@@ -54,6 +54,10 @@ class Llama:
         return self._file.is_file()
 
     @property
+    def weight_bytes(self) -> int:
+        return self._file.stat().st_size if self.present else 0
+
+    @property
     def loaded(self) -> bool:
         return self._running is not None and self._running[0].alive
 
@@ -112,7 +116,7 @@ class Llama:
     async def _check_memory(self, make_room: Callable[[], Awaitable[None]]) -> None:
         self.check()
         cache = self.entry.token_bytes * self.context * self._settings.slots if self.entry else 0
-        if (needed := self._file.stat().st_size + cache + WORKING_BYTES) > free_memory():
+        if (needed := self.weight_bytes + cache + WORKING_BYTES) > free_memory():
             await make_room()
         if needed > (free := free_memory()):
             remedy = "Close other programs, or choose a smaller model or context_window."

@@ -1,25 +1,32 @@
 """A helper process that holds llama.cpp's server."""
 
 import json
+import os
 from typing import Any
 from urllib.request import ProxyHandler, Request, build_opener
 
-import xllamacpp
-
 from comptoir.helpers import serve
+
+# A thread that waits for another spins this many times, then sleeps. At OpenMP's default it keeps spinning on a
+# core that the other needs as soon as a second program is busy.
+SPINS = 3000
 
 _servers: list[object] = []
 
 
 def start(file: str, key: str, context: int, slots: int, threads: int) -> dict[str, Any]:
+    # OpenMP reads it as it loads.
+    os.environ["GOMP_SPINCOUNT"] = str(SPINS)
+    import xllamacpp
+
     params = xllamacpp.CommonParams()
     params.model.path = file
     params.hostnames, params.port, params.api_keys = ["127.0.0.1"], 0, [key]
     params.n_ctx, params.n_parallel = context * slots, slots
     params.cpuparams.n_threads = params.cpuparams_batch.n_threads = threads
     params.ui = params.endpoint_slots = False
-    # The cache of earlier prompts would otherwise grow to 8 GB.
-    params.cache_ram_mib = 256
+    # Earlier prompts are kept here, so that one kind of turn does not evict another's. The default is 8 GB.
+    params.cache_ram_mib = 384
     params.verbosity = 1
     _servers.append(server := xllamacpp.Server(params))
     url = server.listening_address

@@ -11,7 +11,7 @@ from pydantic import SecretStr
 from comptoir.errors import Failed, SetupError
 from comptoir.home import Home
 from comptoir.models.catalog import catalog
-from comptoir.models.library import Library
+from comptoir.models.library import Library, Pull
 from comptoir.models.llama import Llama
 from comptoir.settings import KEY_VARIABLES, Model, Price, Settings
 
@@ -23,6 +23,9 @@ _USUAL = {"anthropic": "claude-sonnet-5-5", "openai": "gpt-6.1-terra"}
 _REMEDY = "Run `comptoir models pull`, set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add one to comptoir.toml."
 # A small model can repeat itself until its window is full.
 DEMO_TOKENS = 256
+SMALL_MODEL_TOKENS = 1024
+# About four billion parameters, at four to six bits each.
+SMALL_MODEL_BYTES = 3.5 * 2**30
 
 
 class Models:
@@ -69,8 +72,12 @@ class Models:
                 return name
         raise self.absence()
 
+    @property
+    def chat_pull(self) -> Pull | None:
+        return next((pull for pull in self.library.pulls.values() if pull.entry.kind == "chat"), None)
+
     def absence(self) -> Failed:
-        if pull := next((p for p in self.library.pulls.values() if p.entry.kind == "chat"), None):
+        if pull := self.chat_pull:
             return Failed("no_model", f"No model is ready yet: {pull.progress}.", retry_after=10)
         state = "Only a demo model is set up." if self.offered() else "No model is set up."
         return Failed("no_model", " ".join(filter(None, [state, self.pull_problem, _REMEDY])))
@@ -84,6 +91,13 @@ class Models:
 
     def is_demo(self, name: str) -> bool:
         return bool((llama := self.local(name)) and llama.entry and llama.entry.demo)
+
+    def is_small(self, name: str) -> bool:
+        """A small model is offered few tools, and answers customers only by quoting."""
+        stated, llama = self._config(name).small, self.local(name)
+        if stated is not None or llama is None:
+            return bool(stated)
+        return llama.weight_bytes < SMALL_MODEL_BYTES
 
     def calls_tools(self, name: str) -> bool:
         return self._config(name).tools and ((llama := self.local(name)) is None or llama.calls_tools)
@@ -133,13 +147,16 @@ class Models:
 
     def _served(self, name: str, llama: Llama) -> Model:
         config = self._config(name)
-        limit = DEMO_TOKENS if self.is_demo(name) else min(4096, llama.context // 4)
+        limit = min(SMALL_MODEL_TOKENS if self.is_small(name) else 4096, llama.context // 4)
+        if self.is_demo(name):
+            limit = DEMO_TOKENS
         # On a CPU, a long prompt means minutes of silence.
         defaults = {"price": Price(input=0, output=0), "max_tokens": limit, "timeout_seconds": 600}
         facts = {
             "api_key": SecretStr(llama.key),
             "context_window": llama.context,
             "images": False,
+            "small": self.is_small(name),
             "retries": 0,
         }
         unset = {field: value for field, value in defaults.items() if field not in config.model_fields_set}

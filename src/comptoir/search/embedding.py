@@ -2,16 +2,22 @@
 
 import asyncio
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import sqlalchemy as sa
 
-from comptoir.models.embedders import Embedders
+from comptoir.models.search_models import SearchModels
 from comptoir.search.passages import ADDED, Shelf, between, passages, shelves
 from comptoir.store.database import Database
 from comptoir.store.jobs import Jobs
 from comptoir.tasks import repeat
 
+if TYPE_CHECKING:
+    from comptoir.models.encoders import Embedder
+
 JOB = "embed"
+# A title or a heading often says what a passage is about better than its text does.
+HEADING_WEIGHT = 0.5
 BATCH = 32
 # Then the job ends, so that one large shelf does not keep the others waiting.
 BATCHES_A_JOB = 30
@@ -20,10 +26,10 @@ LOOK_SECONDS = 2
 
 
 class Embedding:
-    def __init__(self, database: Database, jobs: Jobs, embedders: Embedders) -> None:
+    def __init__(self, database: Database, jobs: Jobs, models: SearchModels) -> None:
         self._database = database
         self._jobs = jobs
-        self._embedders = embedders
+        self._embedder = models.embedder
         jobs.define(JOB, self._embed, at_once=1)
 
     async def keep_up(self) -> None:
@@ -31,13 +37,13 @@ class Embedding:
             await repeat(LOOK_SECONDS, self._queue, added)
 
     async def _queue(self) -> None:
-        if embedder := self._embedders.identity():
+        if embedder := self._embedder.identity():
             late = sa.or_(shelves.c.embedder != embedder, shelves.c.embedded < shelves.c.last)
             ids = await self._database.read(lambda c: c.scalars(sa.select(shelves.c.id).where(late)).all())
             await self._jobs.ensure(JOB, ids)
 
     async def _embed(self, id: str) -> None:
-        if (embedder := await asyncio.to_thread(self._embedders.load)) is None:
+        if (embedder := await asyncio.to_thread(self._embedder.load)) is None:
             return
         for _ in range(BATCHES_A_JOB):
             if (shelf := await self._database.read(_shelf, id)) is None:
@@ -45,16 +51,23 @@ class Embedding:
             done = shelf.embedded if shelf.embedder == embedder.id else 0
             batch = await self._database.read(between, id, done, shelf.last, BATCH, "about", "text")
             vectors = [
-                {
-                    "passage": row.id,
-                    "vector": await asyncio.to_thread(embedder.stored, f"{row.about}\n{row.text}"),
-                }
+                {"passage": row.id, "vector": await asyncio.to_thread(_vector, embedder, row.about, row.text)}
                 for row in batch
             ]
             reached = batch[-1].id if len(batch) == BATCH else shelf.last
             await self._database.jot(_save, shelf, embedder.id, reached, vectors)
             if reached == shelf.last:
                 return
+
+
+def _vector(embedder: "Embedder", about: str, text: str) -> bytes:
+    """A passage's vector as it is stored, drawn towards that of its title and headings."""
+    from comptoir.models.encoders import unit
+
+    vector = embedder.embed(f"{about}\n{text}")
+    if about:
+        vector = unit(vector + HEADING_WEIGHT * embedder.embed(about))
+    return vector.astype("<f2").tobytes()
 
 
 def _shelf(connection: sa.Connection, id: str) -> Shelf | None:

@@ -16,8 +16,11 @@ from comptoir.search.vectors import Vectors
 from comptoir.store.database import Database
 
 BATCH = 4096
-DENSE_WEIGHT = 0.3
-DENSE_CANDIDATES = 100
+# The points of BM25 that a similarity of 1 is worth. Neither scale is stretched to fit a query's results, so a
+# weak match in words stays weak beside a strong one in meaning.
+MEANING_WEIGHT = 18
+# For a passage that has the query's words and no vector yet.
+ASSUMED_SIMILARITY = 0.45
 # Unrelated texts score below this with the catalog's embedders.
 MIN_SIMILARITY = 0.3
 
@@ -31,7 +34,7 @@ class Index:
     def rank(
         self, shelf: Shelf, terms: bytes, vector: Scores | None, wanted: Filter, limit: int
     ) -> list[tuple[int, float]]:
-        """Passages' ids with their scores, best first. It blocks."""
+        """Passages' ids with their points, best first. It blocks."""
         with self._lock:
             try:
                 self._catch_up(shelf, vectors=vector is not None)
@@ -40,22 +43,11 @@ class Index:
                 raise
             allowed = self._allowed(wanted)
             scores = self._keywords.scores(terms, allowed)
-            scores /= max(scores.max(initial=0), 1e-9)
             if vector is not None and self._vectors.count and self._embedder == shelf.embedder:
-                self._blend(scores, self._vectors.similarity(vector, allowed))
+                _add_meaning(scores, self._vectors.similarity(vector, allowed))
             rows = np.flatnonzero(scores > 0)
             rows = rows[_best(scores[rows], limit)]
-            return [(int(self._ids[row]), round(float(scores[row]), 4)) for row in rows]
-
-    def _blend(self, scores: Scores, similarity: Scores) -> None:
-        """Both scales run from 0 to 1. A passage with no vector yet keeps its keyword score."""
-        embedded = scores[: len(similarity)]
-        near = np.append(similarity[similarity > 0], np.float32(0))
-        best = near[_best(near, DENSE_CANDIDATES)]
-        low = best[-1] if len(best) == DENSE_CANDIDATES else 0
-        dense = ((similarity - low) / max(best[0] - low, 1e-9)).clip(0)
-        dense *= (embedded > 0) | (similarity >= MIN_SIMILARITY)
-        embedded += DENSE_WEIGHT * (dense - embedded)
+            return [(int(self._ids[row]), float(scores[row])) for row in rows]
 
     def _allowed(self, wanted: Filter) -> Mask:
         allowed: Mask = self._tags >= 0
@@ -115,6 +107,13 @@ class Index:
 
     def _rows(self, passages: Sequence[Any]) -> NDArray[np.intp]:
         return np.searchsorted(self._ids, np.array([passage[0] for passage in passages], np.int64))
+
+
+def _add_meaning(scores: Scores, similarity: Scores) -> None:
+    embedded, waiting = scores[: len(similarity)], scores[len(similarity) :]
+    related = (embedded > 0) | (similarity >= MIN_SIMILARITY)
+    embedded += MEANING_WEIGHT * similarity.clip(0) * related
+    waiting[waiting > 0] += MEANING_WEIGHT * ASSUMED_SIMILARITY
 
 
 def _best(scores: Scores, limit: int) -> NDArray[np.intp]:

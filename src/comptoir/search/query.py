@@ -19,3 +19,5 @@ class Match:
     locator: str
     text: str
     score: float
+    about: str = ""
+    """Its document's title, and its headings."""

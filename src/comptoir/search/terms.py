@@ -39,9 +39,13 @@ def of_query(query: str) -> bytes:
     return b"".join(map(_terms, list(kept)[:MAX_QUERY_WORDS]))
 
 
+def distinct(indexed: bytes) -> set[int]:
+    return set(memoryview(indexed).cast("I"))
+
+
 def has_every_word(indexed: bytes, query: str) -> bool:
     """Whether a passage has each word of `query`, under either of its stems."""
-    known = set(memoryview(indexed).cast("I"))
+    known = distinct(indexed)
     asked = memoryview(of_query(query)).cast("I")
     return bool(asked) and all(
         french in known or english in known for french, english in zip(asked[::2], asked[1::2], strict=True)

@@ -33,6 +33,11 @@ class Evidence:
         return self._given[source, text].number or 0
 
     @property
+    def passages(self) -> list[tuple[Source, str]]:
+        """Each with its text, in the order that they were given."""
+        return [(source, text) for (_, text), source in self._given.items()]
+
+    @property
     def numbers(self) -> range:
         return range(1, self._last + 1)
 

@@ -4,13 +4,13 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from comptoir import events
-from comptoir.access import usage
+from comptoir import clock, events
+from comptoir.access import policy, usage
 from comptoir.access.caller import Caller
 from comptoir.agents.agent import Agent
-from comptoir.errors import ComptoirError, Failed, ShuttingDown
+from comptoir.errors import ComptoirError, Failed, ShuttingDown, Unavailable
 from comptoir.logs import accounted
 from comptoir.reply import Reply
 from comptoir.runtimes.queue import Place
@@ -86,6 +86,22 @@ class Engine:
         self._tasks.start(self._drive(run, admission, keep))
         return run
 
+    async def outcome_of(self, turn: Turn) -> Outcome:
+        """Runs a turn to its end, good or bad. It waits while the queue is full."""
+        while True:
+            try:
+                admission = await self.admit(turn)
+                break
+            except ComptoirError as error:
+                if error.code != "queue_full":
+                    raise
+            await asyncio.sleep(1)
+        run = self.launch(turn, admission)
+        try:
+            return await run.outcome()
+        finally:
+            run.caller_left()
+
     async def drain(self, grace: Awaitable[object]) -> None:
         """Refuses new and waiting turns, and lets running ones finish until `grace` is over."""
         self.draining = True
@@ -111,6 +127,7 @@ class Engine:
                 await _wait(run, admission.place)
             finally:
                 began = time.monotonic()
+            await self._tell_time(run)
             text = await _work(run, admission.runtime)
         except asyncio.CancelledError:
             error = run.stop_reason or ShuttingDown()
@@ -132,6 +149,15 @@ class Engine:
         self._runs.remove(run)
         run.end(outcome)
         report(outcome)
+
+    async def _tell_time(self, run: Run) -> None:
+        if run.turn.bare or run.turn.now:
+            return
+        zone = None
+        # A turn with no session needs no store, and the time that it is told names its zone.
+        with suppress(Unavailable):
+            zone = await self._database.look_up(policy.timezone_of, run.turn.caller.project)
+        run.turn = replace(run.turn, now=clock.spelled(clock.now_in(zone)))
 
     async def _count(self, run: Run, outcome: Outcome) -> None:
         reply = outcome.reply

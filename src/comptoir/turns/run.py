@@ -2,7 +2,7 @@
 
 import asyncio
 import secrets
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from dataclasses import dataclass
 
 from comptoir.errors import ComptoirError, Failed
@@ -31,6 +31,10 @@ class Outcome:
     def name(self) -> str:
         """Its status, or its error's code."""
         return self.error.code if self.error else self.reply.status
+
+
+Ask = Callable[[Turn], Awaitable[Outcome]]
+"""Runs a turn to its end, and raises if it fails."""
 
 
 class Run:

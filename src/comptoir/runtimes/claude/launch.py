@@ -79,7 +79,7 @@ class Launcher:
         rights = agent.cli if trusted else _NO_RIGHTS
         cwd = agent_folder(agent, self._settings) if trusted else None
         flags = [program, *_FLAGS, *self._permissions(rights, cwd)]
-        watched, prompt = [Path(program)], system_prompt(agent, turn.guidance)
+        watched, prompt = [Path(program)], system_prompt(turn)
         flags += ["--mcp-config", bridge.CONFIG]
         if cwd and rights.repo_settings:
             flags += self._repo_flags(cwd)

@@ -27,6 +27,8 @@ T = TypeVar("T", bound=Input)
 MAX_FILE_BYTES = 10 * MB
 MAX_FOUND = 200
 SEARCH_SECONDS = 10
+README_CHARS = 900
+_LINK = re.compile(r"!?\[([^\[\]\n]{0,200})\]\([^()\s]{0,500}\)")
 
 
 class Read(Input):
@@ -60,6 +62,19 @@ def file_tools(turn: Turn, settings: Settings, home: Home) -> list[Tool]:
         "Grep": define("grep_files", Grep, _on_thread(files.grep)),
     }
     return [tool for right, tool in tools.items() if right in turn.agent.cli.tools]
+
+
+def folder_overview(turn: Turn, settings: Settings, home: Home) -> str:
+    """How the README of the agent's folder begins, if the agent may read it."""
+    if not (turn.caller.local and "Read" in turn.agent.cli.tools):
+        return ""
+    files = _Files(turn, settings, home)
+    for name in "README.md", "README.rst", "README.txt", "README", "readme.md", "LISEZMOI.md":
+        with suppress(ComptoirError):
+            text = _LINK.sub(r"\1", files.read(Read(path=name, offset=1, limit=100))["text"])
+            start = text if len(text) <= README_CHARS else text[:README_CHARS].rsplit("\n\n", 1)[0]
+            return f"The repository's {name} begins:\n<file>\n{start.strip()}\n</file>"
+    return ""
 
 
 def _on_thread(work: Callable[[T], Any]) -> Callable[[Use, T], Any]:

@@ -13,6 +13,7 @@ from pydantic_ai.tools import ToolDefinition
 from comptoir import events
 from comptoir.errors import Failed
 from comptoir.models.chat import Chat, Request
+from comptoir.runtimes.model import small_models
 from comptoir.runtimes.model.context import Context
 from comptoir.runtimes.turn import HISTORY_CUT, Turn, system_prompt
 from comptoir.text import BYTES_PER_TOKEN, clean_json, estimated_tokens
@@ -24,7 +25,9 @@ MAX_CALLS_PER_STEP = 32
 
 async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, max_steps: int) -> str:
     tools = list(kit.tools.values()) if kit and chat.calls_tools and not turn.schema else []
-    instructions = system_prompt(turn.agent, turn.guidance)
+    if chat.small:
+        tools = small_models.brief_tools(tools, turn, emit)
+    instructions = system_prompt(turn)
     parameters = ModelRequestParameters(
         function_tools=[
             ToolDefinition(
@@ -45,7 +48,13 @@ async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, m
 
     def request() -> Request:
         return Request(
-            context.messages(), parameters, context.tokens, turn.reasoning, turn.streamed, turn.sampling.given
+            context.messages(),
+            parameters,
+            context.tokens,
+            turn.reasoning,
+            turn.streamed,
+            turn.sampling.given,
+            turn.wants_odds,
         )
 
     used_ids = {call.id for message in turn.history for call in message.calls}
@@ -59,6 +68,8 @@ async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, m
             if turn.schema:
                 return _json(chat, response.text or "")
             if not response.tool_calls or kit is None:
+                if chat.small and tools:
+                    small_models.refuse_broken_call(chat.name, response.text or "")
                 return response.text or ""
             results: list[Result] = []
             for call in _calls(response, used_ids):

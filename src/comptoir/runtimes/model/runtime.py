@@ -13,7 +13,7 @@ from comptoir.home import Home
 from comptoir.models.offer import Models
 from comptoir.runtimes.model.attached import check_attachments
 from comptoir.runtimes.model.documents import DocumentTexts
-from comptoir.runtimes.model.files import file_tools
+from comptoir.runtimes.model.files import file_tools, folder_overview
 from comptoir.runtimes.queue import Queue
 from comptoir.runtimes.turn import SessionPlace, Turn
 from comptoir.settings import Settings
@@ -67,8 +67,12 @@ class ModelRuntime:
                 emit(Warned(caveat))
             if turn.files:
                 turn = await self._texts.of_conversation(turn, chat)
-            if turn.kit and turn.passages is None and not chat.calls_tools:
-                room = max(1, min(5, chat.window // TOKENS_FOR_A_PASSAGE))
+            # A small model seldom thinks of searching, or of reading a file, before it answers.
+            if chat.small and chat.calls_tools and not turn.bare:
+                overview = await asyncio.to_thread(folder_overview, turn, self._settings, self._home)
+                turn = replace(turn, guidance="\n\n".join(filter(None, [overview, turn.guidance])))
+            if turn.kit and turn.passages is None and (chat.small or not chat.calls_tools):
+                room = max(1, min(2 if chat.small else 5, chat.window // TOKENS_FOR_A_PASSAGE))
                 turn = replace(turn, passages=await turn.kit.look_up(turn.prompt, room))
             kit = turn.kit and turn.kit.plus(file_tools(turn, self._settings, self._home))
             return await converse(chat, turn, kit, emit, self._settings.limits.tool_steps)

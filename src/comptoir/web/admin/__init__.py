@@ -1,11 +1,22 @@
 """The routes that manage a project."""
 
-from comptoir.web.admin import agents, deliveries, kb, keys, models, projects, records, tickets, workspace
+from comptoir.web.admin import (
+    agents,
+    deliveries,
+    dry_run,
+    kb,
+    keys,
+    models,
+    projects,
+    records,
+    tickets,
+    workspace,
+)
 
 ROUTERS = (
     keys.identity,
     *(
         module.router
-        for module in (agents, deliveries, kb, keys, models, projects, records, tickets, workspace)
+        for module in (agents, deliveries, dry_run, kb, keys, models, projects, records, tickets, workspace)
     ),
 )

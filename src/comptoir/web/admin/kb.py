@@ -48,6 +48,7 @@ class DocumentChanges(Body):
 class DocumentList(Paged):
     documents: list[Document]
     hint: Omittable[str]
+    missing_models: list[str] = Field(description="The catalog's search models that would improve search.")
 
 
 class OneDocument(Ok):
@@ -80,9 +81,12 @@ async def list_documents(
 ) -> DocumentList:
     gateway = gateway_of(request)
     page = await gateway.database.read(gateway.knowledge.of(caller).page, limit, cursor)
-    embedders = gateway.knowledge.embedders
+    models = gateway.knowledge.models
     return DocumentList(
-        documents=page.items, next_cursor=page.next_cursor, hint=embedders.problem or embedders.advice
+        documents=page.items,
+        next_cursor=page.next_cursor,
+        hint=models.problem or models.advice,
+        missing_models=[entry.id for entry in models.missing],
     )
 
 

@@ -1,0 +1,103 @@
+"""A message taken through triage, search, the agent and its check, with nothing stored and nothing sent."""
+
+import time
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from comptoir.access import policy
+from comptoir.access.caller import Caller
+from comptoir.desk.answers import Answers, customer
+from comptoir.desk.decision import CheckMethod, Decision
+from comptoir.desk.intake import MAX_TEXT_CHARS
+from comptoir.desk.notices import notice
+from comptoir.desk.pipeline import HISTORY
+from comptoir.desk.tickets import UNSUPPORTED, Reason, Risk, notice_language
+from comptoir.reply import Message, Text
+from comptoir.shapes import Body, NotBlank, SourceView, View
+from comptoir.store.database import Database
+from comptoir.words import language_of
+
+MessageText = Annotated[str, Field(max_length=MAX_TEXT_CHARS), NotBlank]
+
+
+class EarlierMessage(Body):
+    author: Literal["customer", "agent"]
+    text: MessageText
+
+
+class DryRunRequest(Body):
+    """A customer's message, and the chat that it would follow."""
+
+    text: MessageText
+    history: list[EarlierMessage] = Field([], max_length=HISTORY)
+
+
+class TriageView(View):
+    risk: Risk
+    intent: str
+    language: str | None
+    agent: str
+
+
+class PassageView(SourceView):
+    text: str
+
+
+class CheckView(View):
+    verdict: Literal["supported", "unsupported", "skipped"]
+    method: CheckMethod | None = Field(description="A quote, the model's second look, or words in common.")
+    detail: str
+
+
+class DryRun(View):
+    """What the customer would get, and each step that led to it."""
+
+    handed_over: bool
+    reply: str = Field(description="The answer, or the notice that takes its place.")
+    draft: str | None
+    sources: list[SourceView]
+    reasons: list[Reason]
+    triage: TriageView
+    passages: list[PassageView]
+    check: CheckView
+    cost_usd: float | None
+    duration_ms: int
+
+
+async def dry_run(answers: Answers, database: Database, by: Caller, request: DryRunRequest) -> DryRun:
+    """The model's work is real, so it counts in usage and against budgets."""
+    began = time.monotonic()
+    terms = await database.look_up(policy.terms_of, by.project)
+    history = [
+        Message("user" if earlier.author == "customer" else "assistant", [Text(earlier.text)])
+        for earlier in request.history
+    ]
+    spoken = language_of(" ".join(message.text for message in history if message.role == "user"))
+    caller = customer(terms, by.id, by.budget_usd)
+    decision = await answers.decide(caller, terms.policy, request.text, history, spoken)
+    verdict = decision.verdict
+    told = notice(decision.notice, notice_language(verdict.language, terms.policy.language)).text
+    return DryRun(
+        handed_over=decision.hand_over,
+        reply=told if decision.hand_over else decision.text,
+        draft=(decision.text or None) if decision.hand_over else None,
+        sources=decision.sources,
+        reasons=decision.reasons,
+        triage=TriageView(
+            risk=verdict.risk, intent=verdict.intent, language=verdict.language, agent=verdict.agent
+        ),
+        passages=[
+            PassageView(**dict(SourceView.of(source)), text=text) for source, text in decision.passages
+        ],
+        check=_check_of(decision),
+        cost_usd=decision.cost_usd,
+        duration_ms=round((time.monotonic() - began) * 1000),
+    )
+
+
+def _check_of(decision: Decision) -> CheckView:
+    cause, method = decision.cause, decision.checked_by
+    if cause and cause.code == UNSUPPORTED:
+        return CheckView(verdict="unsupported", method=method, detail=cause.detail)
+    return CheckView(verdict="supported" if method and decision.text else "skipped", method=method, detail="")

@@ -1,0 +1,46 @@
+"""A customer's answer on a small model: for each question, the excerpt of a document that answers it."""
+
+from comptoir.access.policy import Policy
+from comptoir.desk.decision import Decision
+from comptoir.desk.grounding.grounds import Ground
+from comptoir.desk.grounding.questions import each_question
+from comptoir.desk.grounding.quoting import Quoter, quoted
+from comptoir.desk.notices import notice
+from comptoir.desk.tickets import UNSUPPORTED, notice_language
+from comptoir.models.search_models import SearchModels
+from comptoir.runtimes.turn import Turn
+from comptoir.shapes import SourceView
+from comptoir.text import one_line
+from comptoir.turns.run import Ask
+
+MAX_QUESTIONS = 3
+# An excerpt that missed by less than this is shown to the operator as a draft.
+NEAR_MISS = 2.0
+
+
+async def answer_by_quoting(
+    decision: Decision, turn: Turn, ask: Ask, search_models: SearchModels, policy: Policy
+) -> None:
+    """If one question of several has no answer, the others' become the draft."""
+    verdict = decision.verdict
+    if verdict.subject in {"greeting", "thanks"}:
+        decision.text = notice(verdict.subject, notice_language(verdict.language, policy.language)).text
+        return
+    decision.checked_by = "quote"
+    quoter, questions = Quoter(turn, ask, search_models), each_question(turn.prompt, turn.history)
+    unanswered = questions[MAX_QUESTIONS:]
+    chosen: list[Ground] = []
+    for question in questions[:MAX_QUESTIONS]:
+        best = await quoter.best(question)
+        if best is None or best.margin <= 0:
+            unanswered.insert(0, question)
+        if best and best.margin > -NEAR_MISS and best.ground not in chosen:
+            chosen.append(best.ground)
+    quotes = [quoted(ground.excerpt) for ground in chosen]
+    if unanswered:
+        decision.hand_over_for(UNSUPPORTED, f'No passage answers "{one_line(unanswered[0].text, 200)}"')
+    else:
+        quotes = [await quoter.translated(quote, verdict.language) for quote in quotes]
+    decision.text = "\n\n".join(quotes)
+    sources = dict.fromkeys(ground.source for ground in chosen if ground.source)
+    decision.sources = [SourceView.of(source) for source in sources]

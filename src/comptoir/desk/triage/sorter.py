@@ -1,0 +1,81 @@
+"""Runs the steps of triage in order, each only where it can help."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from comptoir.access.caller import Caller
+from comptoir.access.policy import Policy
+from comptoir.agents.agent import Agent
+from comptoir.agents.roster import Roster
+from comptoir.desk.triage import by_model
+from comptoir.desk.triage.verdict import Verdict
+from comptoir.errors import ComptoirError, Invalid, NotFound
+from comptoir.logs import log
+from comptoir.models.offer import Models
+from comptoir.models.search_models import SearchModels
+from comptoir.reply import Message
+from comptoir.turns.run import Ask
+
+if TYPE_CHECKING:
+    from comptoir.desk.triage.by_meaning import ByMeaning
+
+
+class Sorter:
+    """Revises the verdict of the rules. If a later step fails, the verdict so far stands."""
+
+    def __init__(self, roster: Roster, models: Models, search_models: SearchModels) -> None:
+        self._roster = roster
+        self._models = models
+        self._embedder = search_models.embedder
+
+    async def by_meaning(self, verdict: Verdict, text: str, policy: Policy) -> None:
+        def revise() -> None:
+            if embedder := self._embedder.load():
+                self._meaning.revise(embedder, verdict, text, policy)
+
+        if self._embedder.identity() and not verdict.is_settled:
+            await asyncio.to_thread(revise)
+
+    async def by_chat_model(
+        self,
+        verdict: Verdict,
+        caller: Caller,
+        policy: Policy,
+        text: str,
+        history: Sequence[Message],
+        ask: Ask,
+    ) -> None:
+        if (
+            policy.triage != "model"
+            or verdict.is_settled
+            or not (agents := await self._agents(caller, policy))
+        ):
+            return
+        try:
+            model = self._models.choose(agents[0].model, demo=False)
+            if not self._models.is_small(model):
+                seconds = by_model.LOCAL_SECONDS if self._models.local(model) else by_model.SECONDS
+                outcome = await ask(by_model.triage_turn(caller, text, history, agents, seconds))
+                by_model.merge_model_verdict(verdict, outcome.text, agents, policy)
+            # A small model would take longer over the risk than over the answer, and judge it worse than the rules.
+            elif len(agents) > 1 and verdict.agent == policy.agent and verdict.risk != "high":
+                outcome = await ask(by_model.routing_turn(caller, text, agents))
+                by_model.merge_route(verdict, outcome.text, agents)
+        except ComptoirError as error:
+            log.info("triage left to the rules", why=error.code)
+
+    @cached_property
+    def _meaning(self) -> "ByMeaning":
+        from comptoir.desk.triage.by_meaning import ByMeaning
+
+        return ByMeaning()
+
+    async def _agents(self, caller: Caller, policy: Policy) -> list[Agent]:
+        agents: list[Agent] = []
+        for id in dict.fromkeys([policy.agent, *policy.routes]):
+            with suppress(NotFound, Invalid):
+                agents.append(await self._roster.get(caller, id))
+        return agents
