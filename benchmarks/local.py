@@ -8,9 +8,8 @@ import time
 import aiohttp
 import psutil
 
-from comptoir.agents.agent import Agent
 from comptoir.helpers import helper
-from comptoir.runtimes.turn import system_prompt
+from comptoir.runtimes.turn import MANNER
 
 from common import Site, report, throwaway_site
 from support.site import NO_CLI, real_hub
@@ -41,7 +40,7 @@ async def compare(site: Site) -> None:
     server = site.serve(claude__path=NO_CLI)
     launch = {"context": 8192, "slots": 1, "threads": psutil.cpu_count(logical=False), "key": "dummy"}
     said = [
-        {"role": "system", "content": system_prompt(Agent(id="plain"))},
+        {"role": "system", "content": MANNER},
         {"role": "user", "content": PROMPT},
     ]
     async with helper("comptoir.models.llama_server") as llama, aiohttp.ClientSession() as http:

@@ -1,6 +1,7 @@
-"""Search quality on a BEIR-layout folder, on both databases; or cost at 100,000 passages.
+"""Search quality on a BEIR-layout folder; or cost at 100,000 passages.
 
-usage: search.py quality|scale DATA_FOLDER [EMBEDDER_FOLDER]
+usage: search.py quality DATA_FOLDER EMBEDDER_FOLDER RERANKER_FOLDER [HOW_MANY_QUERIES]
+       search.py scale DATA_FOLDER [EMBEDDER_FOLDER]
 """
 
 import json
@@ -15,10 +16,10 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from common import median_ms, report, rss_mb, throwaway_site, timed
-from support.postgres import Postgres
-from support.site import NO_CLI, Key, Server, Site, eventually, ok
+from support.site import NO_CLI, Server, Site, eventually, ok
 
 DOCUMENTS, PASSAGES_EACH = 10_000, 10
 
@@ -36,47 +37,52 @@ def judgements(folder: Path) -> dict[str, dict[str, int]]:
     return grades
 
 
-def serve(site: Site, embedder: str) -> Server:
-    return site.serve(claude__path=NO_CLI, embedding_model=embedder, log__level="warning")
+def serve(site: Site, embedder: str, reranker: str = "none") -> Server:
+    return site.serve(
+        claude__path=NO_CLI, embedding_model=embedder, reranking_model=reranker, log__level="warning"
+    )
 
 
-def ndcg(key: Key, folder: Path, ids: dict[str, str]) -> float:
+def ndcg(
+    server: Server, queries: list[tuple[str, dict[str, int]]], ids: dict[str, str]
+) -> tuple[float, list[float]]:
+    """Also gives the server's CPU for each query, in seconds."""
+
     def gain(grades: list[int]) -> float:
         return sum(grade / math.log2(rank + 2) for rank, grade in enumerate(grades[:10]))
 
-    judged, scores = judgements(folder), []
-    for query in lines(folder / "queries.jsonl"):
-        if grades := judged.get(query["_id"]):
-            found = dict.fromkeys(ids[hit["documentId"]] for hit in key.hits(query["text"][:2000], limit=30))
-            scores.append(gain([grades.get(id, 0) for id in found]) / gain(sorted(grades.values())[::-1]))
-    return statistics.mean(scores)
+    key, process, scores, costs = server.admin, psutil.Process(server.process.pid), [], []
+    eventually(lambda: ok(key.get("/admin/kb", limit=1))["documents"][0]["status"] == "ready", 7200)
+    for text, _ in queries[:5]:
+        key.hits(text)
+    for text, grades in queries:
+        before = sum(process.cpu_times()[:2])
+        found = dict.fromkeys(ids[hit["documentId"]] for hit in key.hits(text, limit=30))
+        costs.append(sum(process.cpu_times()[:2]) - before)
+        scores.append(gain([grades.get(id, 0) for id in found]) / gain(sorted(grades.values())[::-1]))
+    server.stop()
+    return statistics.mean(scores), costs
 
 
-def quality(folder: Path, embedder: str | None) -> None:
-    on_sqlite = scores(folder, embedder)
-    with closing(Postgres()) as postgres:
-        on_postgres = scores(folder, embedder, postgres.database())
-    for (name, least), one, other in zip(
-        (("by keyword", 0.81), ("hybrid", 0.825)), on_sqlite, on_postgres, strict=False
-    ):
-        report(f"nDCG@10 {name}", one, least=least)
-        report(f"  on Postgres it is {other:.3f}, a gap of", abs(one - other), most=0.02)
-
-
-def scores(folder: Path, embedder: str | None, database_url: str | None = None) -> list[float]:
+def quality(folder: Path, embedder: str, reranker: str, count: int | None) -> None:
+    judged = judgements(folder)
+    queries = [
+        (q["text"][:2000], judged[q["_id"]]) for q in lines(folder / "queries.jsonl") if q["_id"] in judged
+    ]
+    if count:
+        queries = random.Random(1).sample(queries, count)
     with throwaway_site() as site:
-        if database_url:
-            site.use(database_url)
-        key = (server := serve(site, "none")).admin
+        server = serve(site, "none")
         corpus = [d for d in lines(folder / "corpus.jsonl") if d["text"].strip()]
-        ids = {key.note(d.get("title", "")[:300] or None, d["text"])["id"]: d["_id"] for d in corpus}
-        found = [ndcg(key, folder, ids)]
-        if embedder:
-            server.stop()
-            key = serve(site, embedder).admin
-            eventually(lambda: ok(key.get("/admin/kb", limit=1))["documents"][0]["status"] == "ready", 7200)
-            found.append(ndcg(key, folder, ids))
-        return found
+        ids = {server.admin.note(d.get("title", "")[:300] or None, d["text"])["id"]: d["_id"] for d in corpus}
+        report(f"nDCG@10 on {len(queries)} queries, by keyword", ndcg(server, queries, ids)[0])
+        hybrid, plain_costs = ndcg(serve(site, embedder), queries, ids)
+        report("  with the embedder", hybrid)
+        reranked, costs = ndcg(serve(site, embedder, reranker), queries, ids)
+        report("  with the reranker too", reranked)
+        added = [cost - plain for cost, plain in zip(costs, plain_costs, strict=True)]
+        report("Reranking's CPU for a query, mean, s", statistics.mean(added), most=0.5)
+        report("  the highest", max(added), most=0.5)
 
 
 def scale(folder: Path, embedder: str | None) -> None:
@@ -121,11 +127,12 @@ def scan(vectors: np.ndarray) -> np.ndarray:
 
 def give_random_vectors(site: Site, folder: str) -> np.ndarray:
     """Real ones would take over an hour, and cost a query the same. Queries are really embedded."""
-    from comptoir.home import Home
-    from comptoir.models.embedders import Embedders
-    from comptoir.models.library import Library
 
-    embedder = Embedders(folder, Home(site.home), Library(site.home)).load()
+    from comptoir.home import Home
+    from comptoir.models.search_models import SearchModels
+    from comptoir.settings import Settings
+
+    embedder = SearchModels(Settings.model_construct(embedding_model=folder), Home(site.home)).embedder.load()
     with closing(sqlite3.connect(site.home / "comptoir.db")) as store, store:
         ids = [id for (id,) in store.execute("SELECT id FROM passages")]
         vectors = np.random.default_rng(1).standard_normal((len(ids), len(embedder.embed("a"))), np.float32)
@@ -137,5 +144,8 @@ def give_random_vectors(site: Site, folder: str) -> np.ndarray:
 
 
 if __name__ == "__main__":
-    data, model = Path(sys.argv[2]), str(Path(sys.argv[3]).resolve()) if sys.argv[3:] else None
-    {"quality": quality, "scale": scale}[sys.argv[1]](data, model)
+    data, models = Path(sys.argv[2]), [str(Path(folder).resolve()) for folder in sys.argv[3:5]]
+    if sys.argv[1] == "quality":
+        quality(data, *models, int(sys.argv[5]) if sys.argv[5:] else None)
+    else:
+        scale(data, models[0] if models else None)

@@ -27,6 +27,7 @@ Site.forks = sys.platform == "linux"
 ONE_STORE = (
     *("manual/", "nodes/", "pages/", "web/", "clients/", "models/test_local", "models/test_p"),
     *("claude/test_faults", "claude/test_rights", "api/test_stream", "ask/test_queue", "ecosystem/test_open"),
+    *("models/test_s", "grounding/test_quoting"),
 )
 
 

@@ -29,7 +29,7 @@ from comptoir.monitoring.traces import Traces
 from comptoir.outbound.client import Outbound
 from comptoir.runtimes.claude.runtime import ClaudeRuntime
 from comptoir.runtimes.model.runtime import ModelRuntime
-from comptoir.runtimes.turn import Turn
+from comptoir.runtimes.turn import Runtime, Turn
 from comptoir.search.embedding import Embedding
 from comptoir.settings import Door, Settings
 from comptoir.store import nodes
@@ -95,16 +95,27 @@ def known_secrets(settings: Settings) -> list[str]:
 
 
 @asynccontextmanager
-async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int]) -> AsyncIterator[Gateway]:
+async def open_gateway(
+    settings: Settings, home: Home, ports: Mapping[str, int] | None
+) -> AsyncIterator[Gateway]:
+    """`ports` are those of the open doors.
+
+    With none, the gateway is a command's own and may stand beside a server's. It only runs turns on models: it is no
+    node, and takes up no job, channel or CLI process.
+    """
+    serving = ports is not None
+    ports = ports or {"owner": settings.owner.port, "api": settings.api.port, "widget": settings.widget.port}
     doors: dict[str, Door] = {name: getattr(settings, name) for name in ports}
     urls = {name: door.public_url or door.local_url(ports[name]) for name, door in doors.items()}
     async with AsyncExitStack() as stack:
         home.create()
-        stack.enter_context(home.lock())
+        if serving:
+            stack.enter_context(home.lock())
         node = home.node_id()
-        database = stack.enter_context(closing(open_database(settings, home, node)))
-        vault = nodes.agreed(database, settings.vault(home))
-        presence, rates = await _join(database, node, stack), _rates(settings, vault, stack)
+        database = stack.enter_context(closing(open_database(settings, home, node if serving else None)))
+        vault = nodes.agreed(database, settings.vault(home), only_look=not serving)
+        presence = await _join(database, node, stack) if serving else None
+        rates = _rates(settings, vault, stack)
         meters = Meters() if settings.metrics else None
         if traces := Traces.if_asked(node):
             stack.push_async_callback(asyncio.to_thread, traces.close)
@@ -130,13 +141,9 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
         models = Models(settings, home)
         stack.push_async_callback(models.close)
         claude, model = ClaudeRuntime(settings, home), ModelRuntime(settings, home, models, knowledge.readers)
-        await claude.open()
-        stack.push_async_callback(claude.close)
-        engine = Engine([claude, model], database, secrets, Witness(meters, traces))
+        runtimes: list[Runtime] = [claude, model] if serving else [model]
+        engine = Engine(runtimes, database, secrets, Witness(meters, traces))
         sessions = Sessions(database, home, engine.runtimes, settings)
-        await (succession := Succession(database, jobs, node)).open()
-        await sessions.evict()
-        await asyncio.to_thread((files / "passing").remove)
         answers = Answers(engine, roster, gate, models, knowledge.base, settings.limits.turn_seconds)
         desk = Desk(database, jobs, Outbox(courier, vault, urls["owner"]), answers, settings.limits, node)
         telegram = TelegramChannel(database, jobs, vault, bots, desk)
@@ -167,6 +174,14 @@ async def open_gateway(settings: Settings, home: Home, ports: Mapping[str, int])
             traces=traces,
             chores=(chores := Tasks()),
         )
+        if not serving:
+            yield gateway
+            return
+        await claude.open()
+        stack.push_async_callback(claude.close)
+        await (succession := Succession(database, jobs, node)).open()
+        await sessions.evict()
+        await asyncio.to_thread((files / "passing").remove)
         stack.push_async_callback(jobs.close)
         await jobs.open()
         stack.push_async_callback(chores.cancel)

@@ -34,7 +34,8 @@ def test_a_question_is_answered_from_the_one_document_that_holds_the_answer(desk
     assert reply["text"] == "La garantie dure 24 mois."
     assert [source["documentId"] for source in reply["sources"]] == [warranty["id"]]
     assert "24 mois" in provider.last.text and "secrète" not in provider.last.text
-    assert "customer's language, which seems to be French" in provider.last.system
+    assert "customer's language" in provider.requests[0].system
+    assert "seems to write in French" in provider.requests[0].said[-1]
     ticket = desk.ticket(body["ticketId"])
     assert (ticket["userId"], ticket["meta"], ticket["status"]) == (
         "u1",
@@ -43,10 +44,10 @@ def test_a_question_is_answered_from_the_one_document_that_holds_the_answer(desk
     )
     assert desk.drain("client-42") == []
 
-    provider.reply("Je ne connais pas la météo.")
+    provider.reply("Pouvez-vous préciser votre question ?")
     second = ok(desk.say("Quel temps fera-t-il demain ?", "client-42"))
     assert second["ticketId"] == body["ticketId"] and "sources" not in second["replies"][0]
-    assert "La garantie dure 24 mois." in provider.last.text
+    assert "La garantie dure 24 mois." in provider.requests[-2].said
 
 
 def test_a_customer_s_turn_has_only_the_read_tools_that_its_agent_names(desk, provider):
@@ -101,14 +102,13 @@ def test_a_drain_leaves_the_reply_that_a_sync_caller_awaits(desk, server):
 
 def test_a_chat_s_messages_run_in_order_each_with_the_answers_before_it(desk, provider):
     provider.reply(gate := provider.gate(), "r0")
-    provider.fallback = lambda request: ["r" + request.body["messages"][-1]["content"][1:]]
+    provider.fallback = lambda request: ["r" + request.said[-1][1:]]
     for number in range(5):
         desk.say(f"m{number}", mode="async")
     gate.open()
     eventually(lambda: len(desk.drain(after=0)) == 5)
     assert texts(desk.drain()) == ["r0", "r1", "r2", "r3", "r4"]
-    said = [message["content"] for message in provider.requests[2].body["messages"][1:]]
-    assert said == ["m0", "r0", "m1", "r1", "m2"]
+    assert provider.requests[2].said == ["m0", "r0", "m1", "r1", "m2"]
 
 
 def test_one_idempotency_key_makes_one_turn(desk, server, provider):

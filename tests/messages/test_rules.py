@@ -1,7 +1,7 @@
 import pytest
 
 from comptoir.access.policy import Policy
-from comptoir.desk.rules import judge
+from comptoir.desk.triage.rules import judge
 
 POLICY = Policy.model_validate({"keywords": {"high": ["Rappel produit"], "medium": ["déménagement"]}})
 
@@ -29,6 +29,18 @@ POLICY = Policy.model_validate({"keywords": {"high": ["Rappel produit"], "medium
         ("Avez-vous des avocats ?", "low", "fr"),
         ("I have an issue with the tennis court shoes", "low", "en"),
         ("What is the warranty policy?", "low", "en"),
+        ("Livrez au 3 rue du Tribunal", "low", "fr"),
+        ("Le tribunal de commerce est à côté de chez vous ?", "low", "fr"),
+        ("Avez-vous de l'huile d'avocat ?", "low", "fr"),
+        ("Je voudrais un avocat et deux citrons", "low", "fr"),
+        ("Please send it to Sue", "low", "en"),
+        ("Dois-je joindre la facture au SAV ?", "low", "fr"),
+        ("J'ai parlé à un conseiller hier, quel est le délai ?", "low", "fr"),
+        ("Do you have a lawyer's gown in stock?", "low", "en"),
+        ("Je vais saisir le tribunal", "high", "fr"),
+        ("jveux parler a qqn", "high", "fr"),
+        ("Comment joindre le SAV ?", "high", "fr"),
+        ("how could I contact an opertor?", "high", "en"),
         ("42", "low", None),
     ],
 )

@@ -210,3 +210,31 @@ def test_the_owner_signs_in_with_the_password_and_an_operator_gets_only_its_key_
     ok(server.admin.http.delete(f"/admin/keys/{operator.id}"))
     page.reload()
     expect(page.get_by_role("heading")).to_have_text("Connexion")
+
+
+def test_a_question_is_tried_with_each_step_shown_and_missing_search_models_are_named(
+    console, admin, provider
+):
+    admin.note("Livraison", f"Nous livrons en France. {MARKUP}")
+    provider.reply("Nous livrons au Canada.")
+    page = console("knowledge")
+    expect(page.get_by_text("multilingual-minilm, multilingual-reranker")).to_be_visible()
+    page.get_by_label("Question d’un client").fill("Vous livrez au Canada ?")
+    press(page, "Essayer")
+    for shown in (
+        "risque faible",
+        "Brouillon : Nous livrons au Canada.",
+        "non étayée",
+        "pas cette information",
+    ):
+        expect(page.get_by_text(shown)).to_be_visible()
+    page.locator("summary", has_text="Livraison").click()
+    expect(page.get_by_text(MARKUP)).to_be_visible()
+    accessible(page)
+    assert ok(admin.get("/admin/tickets"))["tickets"] == []
+
+    page = console("policy")
+    page.get_by_label("Menace juridique").uncheck()
+    press(page.locator("section", has_text="Règles de tri"), "Enregistrer")
+    expect(page.get_by_text("Enregistré.")).to_be_visible()
+    assert ok(admin.policy())["project"]["disabledRules"] == ["legal_threat"]

@@ -1,6 +1,7 @@
 """How each provider writes a reply on the wire."""
 
 import json
+import math
 from dataclasses import dataclass, field
 
 INPUT_TOKENS, OUTPUT_TOKENS = 1000, 100
@@ -71,12 +72,20 @@ class Anthropic:
         return self.close_block() + end + self.event("message_stop")
 
 
+@dataclass
+class Odds:
+    """The likeliest first tokens, each with its probability. Only Chat Completions has them."""
+
+    by_token: dict
+
+
 class OpenAI:
     length = "length"
 
     def __init__(self, model, ids):
         self.head = {"id": f"chatcmpl-{next(ids)}", "created": 1, "model": model}
         self.ids, self.calls, self.message, self.stop = ids, [], {"role": "assistant"}, "stop"
+        self.logprobs = None
         self.usage = {"prompt_tokens": INPUT_TOKENS, "completion_tokens": OUTPUT_TOKENS}
         self.usage["total_tokens"] = INPUT_TOKENS + OUTPUT_TOKENS
 
@@ -90,6 +99,10 @@ class OpenAI:
         return self.delta({"role": "assistant", "content": ""})
 
     def step(self, step):
+        if isinstance(step, Odds):
+            likeliest = [{"token": token, "logprob": math.log(odds)} for token, odds in step.by_token.items()]
+            self.logprobs = {"content": [likeliest[0] | {"top_logprobs": likeliest}]}
+            step = likeliest[0]["token"]
         if isinstance(step, Call):
             function = {"name": step.name, "arguments": arguments(step)}
             self.calls.append(
@@ -114,6 +127,7 @@ class OpenAI:
             "index": 0,
             "message": {**self.message, "tool_calls": self.calls or None},
             "finish_reason": self.stop,
+            "logprobs": self.logprobs,
         }
         return {**self.head, "object": "chat.completion", "choices": [choice], "usage": self.usage}
 

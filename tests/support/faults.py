@@ -72,7 +72,7 @@ class Traffic:
     def _echo(self, request):
         if self._random.random() < 0.02:
             return [Refusal(500, "flaky")]
-        return [request.body["messages"][-1]["content"]]
+        return [request.said[-1]]
 
     def _call(self, method, path, **options):
         deadline = time.monotonic() + 120

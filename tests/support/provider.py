@@ -2,16 +2,18 @@
 
 import itertools
 import json
+import re
 import threading
 from collections import deque
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from .dialects import Anthropic, Call, OpenAI, Responses, Thought
+from .dialects import Anthropic, Call, Odds, OpenAI, Responses, Thought
 from .loopback import Loopback, opened
 
-__all__ = ["Call", "Cut", "Hangup", "Length", "Provider", "Refusal", "Thought"]
+__all__ = ["Call", "Cut", "Hangup", "Length", "Odds", "Provider", "Refusal", "Thought"]
+CLOCK = re.compile(r"\(Current date and time: .*\)\n\n")
 
 
 class Length:
@@ -62,6 +64,12 @@ class Request:
     def system(self):
         said = self.body.get("system") or [m for m in self.body["messages"] if m["role"] == "system"]
         return json.dumps(said, ensure_ascii=False)
+
+    @property
+    def said(self):
+        """The text of each message after the system's, without the time that goes before the last."""
+        texts = [message["content"] for message in self.body["messages"] if message["role"] != "system"]
+        return [CLOCK.sub("", text) if isinstance(text, str) else text for text in texts]
 
     @property
     def tools(self):

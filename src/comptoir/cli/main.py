@@ -6,7 +6,20 @@ from typing import Annotated
 import typer
 
 from comptoir import __version__
-from comptoir.cli import agents, backup, doctor, init, kb, keys, models, projects, remote, serve, store
+from comptoir.cli import (
+    agents,
+    backup,
+    doctor,
+    evaluate,
+    init,
+    kb,
+    keys,
+    models,
+    projects,
+    remote,
+    serve,
+    store,
+)
 from comptoir.errors import explain
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -22,6 +35,7 @@ for command in (
     backup.restore,
 ):
     app.command()(command)
+app.command("eval")(evaluate.evaluate)
 app.add_typer(agents.app, name="agents")
 app.add_typer(remote.sessions, name="sessions")
 app.add_typer(kb.app, name="kb")

@@ -17,16 +17,18 @@ if TYPE_CHECKING:
 sessions = typer.Typer(no_args_is_help=True, help="List, read, cancel and delete sessions.")
 
 
-def _client() -> "Client":
+def owner_client(project: str | None = None) -> "Client":
     """The server at COMPTOIR_URL, or else the one that this machine's settings describe."""
     from comptoir import settings
     from comptoir.client import Client
 
     if os.environ.get("COMPTOIR_URL"):
-        return Client()
+        return Client(project=project)
     owner = settings.load().owner
     password = owner.password.get_secret_value() if owner.password else None
-    return Client(owner.local_url(owner.port), os.environ.get("COMPTOIR_PASSWORD") or password)
+    return Client(
+        owner.local_url(owner.port), os.environ.get("COMPTOIR_PASSWORD") or password, project=project
+    )
 
 
 def _data(result: "Result", as_json: bool) -> dict[str, Any]:
@@ -53,7 +55,7 @@ def ask(
     prompt = decode(sys.stdin.buffer.read(MB)) if text == "-" else text
     if prompt is None:
         raise Invalid("invalid_text", "What came on stdin is not text. Attach it with --file.")
-    result = _client().ask(
+    result = owner_client().ask(
         prompt,
         agent=agent,
         files=file or (),
@@ -70,7 +72,7 @@ def ask(
 
 def health(as_json: AsJson = False) -> None:
     """Show whether the server can answer."""
-    state = _data(_client().health(), as_json)
+    state = _data(owner_client().health(), as_json)
     queue, store = state["queue"], state["store"]
     say(f"ok: {state['runtime']} answers, in {state['repo']}")
     if "warning" in state:
@@ -80,7 +82,7 @@ def health(as_json: AsJson = False) -> None:
 
 
 def agents(as_json: bool) -> None:
-    roster = _data(_client().agents(), as_json)
+    roster = _data(owner_client().agents(), as_json)
     rows = ((a["id"], "yes" if a["enabled"] else "no", a["description"]) for a in roster["agents"])
     print_table(("AGENT", "ENABLED", "DESCRIPTION"), rows)
     if "warning" in roster:
@@ -90,7 +92,7 @@ def agents(as_json: bool) -> None:
 @sessions.command("list")
 def list_sessions(limit: int = 100, cursor: str | None = None, as_json: AsJson = False) -> None:
     """List sessions, newest first."""
-    page = _data(_client().sessions(limit=limit, cursor=cursor), as_json)
+    page = _data(owner_client().sessions(limit=limit, cursor=cursor), as_json)
     columns = "id", "agent", "state", "turns", "updatedAt", "title"
     rows = ([session[name] for name in columns] for session in page["sessions"])
     print_table(("SESSION", "AGENT", "STATE", "TURNS", "UPDATED", "TITLE"), rows)
@@ -101,7 +103,7 @@ def list_sessions(limit: int = 100, cursor: str | None = None, as_json: AsJson =
 @sessions.command()
 def show(id: str, as_json: AsJson = False) -> None:
     """Print a session's turns."""
-    session = _data(_client().session(id), as_json)["session"]
+    session = _data(owner_client().session(id), as_json)["session"]
     say(f"{session['id']}  {session['agent']}  {session['state']}")
     for turn in session["turns"]:
         files = "".join(f" [{attachment['name']}]" for attachment in turn["attachments"])
@@ -112,11 +114,11 @@ def show(id: str, as_json: AsJson = False) -> None:
 @sessions.command()
 def cancel(id: str, as_json: AsJson = False) -> None:
     """Stop a session's turn."""
-    say("cancelled" if _data(_client().cancel(id), as_json)["cancelled"] else "no turn was running")
+    say("cancelled" if _data(owner_client().cancel(id), as_json)["cancelled"] else "no turn was running")
 
 
 @sessions.command()
 def rm(id: str, as_json: AsJson = False) -> None:
     """Delete a session, with its attachments and transcript."""
-    _data(_client().delete_session(id), as_json)
+    _data(owner_client().delete_session(id), as_json)
     say(f"deleted {id}")

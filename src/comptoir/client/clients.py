@@ -57,8 +57,11 @@ class _Base:
             door["headers"] = given(
                 {"x-api-key": self._key and self._key.strip(), "x-cradle-project": self._project}
             )
-        elif self._password:
-            door["auth"] = os.environ.get("COMPTOIR_USER", "comptoir"), self._password
+        else:
+            # Of the owner door's routes, only the console's read it.
+            door["headers"] = given({"x-cradle-project": self._project})
+            if self._password:
+                door["auth"] = os.environ.get("COMPTOIR_USER", "comptoir"), self._password
         return door
 
     def _fault(self, call: Call[R], error: Exception) -> R:

@@ -109,7 +109,7 @@ class Answers:
         )
         try:
             if is_checked and is_small and set(turn.kit.tools) <= {KB_SEARCH, ASK_USER.name}:
-                await answer_by_quoting(decision, turn, ask, self._knowledge.models, policy)
+                await answer_by_quoting(decision, turn, ask, self._knowledge, policy)
             else:
                 writer = Writer(decision, turn, ask, runtime, is_small=is_small)
                 await writer.answer(clock.now_in(policy.timezone).date(), is_checked=is_checked)

@@ -7,7 +7,7 @@ from comptoir.desk.grounding.questions import each_question
 from comptoir.desk.grounding.quoting import Quoter, quoted
 from comptoir.desk.notices import notice
 from comptoir.desk.tickets import UNSUPPORTED, notice_language
-from comptoir.models.search_models import SearchModels
+from comptoir.knowledge.base import KnowledgeBase
 from comptoir.runtimes.turn import Turn
 from comptoir.shapes import SourceView
 from comptoir.text import one_line
@@ -19,7 +19,7 @@ NEAR_MISS = 2.0
 
 
 async def answer_by_quoting(
-    decision: Decision, turn: Turn, ask: Ask, search_models: SearchModels, policy: Policy
+    decision: Decision, turn: Turn, ask: Ask, knowledge: KnowledgeBase, policy: Policy
 ) -> None:
     """If one question of several has no answer, the others' become the draft."""
     verdict = decision.verdict
@@ -27,7 +27,7 @@ async def answer_by_quoting(
         decision.text = notice(verdict.subject, notice_language(verdict.language, policy.language)).text
         return
     decision.checked_by = "quote"
-    quoter, questions = Quoter(turn, ask, search_models), each_question(turn.prompt, turn.history)
+    quoter, questions = Quoter(turn, ask, knowledge), each_question(turn.prompt, turn.history)
     unanswered = questions[MAX_QUESTIONS:]
     chosen: list[Ground] = []
     for question in questions[:MAX_QUESTIONS]:

@@ -9,11 +9,12 @@ from comptoir.access.caller import Caller
 from comptoir.documents.formats import MAX_BYTES, Format, identify
 from comptoir.documents.readers import Readers
 from comptoir.errors import ComptoirError
+from comptoir.events import Source
 from comptoir.knowledge.documents import Audience, Document, Shelved
 from comptoir.outbound.client import Outbound
 from comptoir.outbound.urls import parse_url
 from comptoir.search import passages
-from comptoir.search.query import Filter
+from comptoir.search.query import MIN_SIMILARITY, Filter
 from comptoir.search.searcher import Searcher
 from comptoir.shapes import Omittable, View
 from comptoir.store.database import Database
@@ -32,6 +33,10 @@ class Hit(View):
     text: str
     score: float
     url: Omittable[str] = None
+
+    @property
+    def source(self) -> Source:
+        return Source(self.url, self.title, self.document_id, self.locator)
 
 
 @dataclass(frozen=True)
@@ -89,8 +94,12 @@ class KnowledgeBase:
         content = _Content(f"url:{url}", name or str(url.host), format, fetched.body, str(url))
         return await self._add(by, content, filing)
 
-    async def search(self, caller: Caller, query: str, limit: int, *, public: bool = False) -> list[Hit]:
-        wanted = Filter(tags=["public"] if public or caller.customer else None)
+    async def search(
+        self, caller: Caller, query: str, limit: int, *, public: bool = False, far_too: bool = False
+    ) -> list[Hit]:
+        """With `far_too`, no passage is left out for seeming unrelated."""
+        tags = ["public"] if public or caller.customer else None
+        wanted = Filter(tags, min_similarity=0 if far_too else MIN_SIMILARITY)
         if not (matches := await self._searcher.search(caller.project, "kb", query, wanted, limit)):
             return []
         known = await self._database.look_up(Shelved(caller.project, None).titles, {m.owner for m in matches})

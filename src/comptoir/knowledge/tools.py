@@ -4,7 +4,6 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from comptoir.events import Source
 from comptoir.knowledge.base import MAX_TITLE_CHARS, Filing, KnowledgeBase
 from comptoir.knowledge.documents import Audience
 from comptoir.search.query import MAX_QUERY_CHARS
@@ -32,8 +31,7 @@ class Note(Input):
 def knowledge_tools(base: KnowledgeBase) -> list[Tool]:
     async def search(use: Use, asked: Search) -> dict[str, Any]:
         hits = [
-            {"number": use.evidence.number(Source(h.url, h.title, h.document_id, h.locator), h.text)}
-            | h.model_dump()
+            {"number": use.evidence.number(h.source, h.text)} | h.model_dump()
             for h in await base.search(use.caller, asked.query, asked.limit)
         ]
         return {"note": HOW_TO_CITE if hits else "Nothing was found.", "hits": hits}

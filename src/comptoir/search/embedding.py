@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import sqlalchemy as sa
 
 from comptoir.models.search_models import SearchModels
-from comptoir.search.passages import ADDED, Shelf, between, passages, shelves
+from comptoir.search.passages import ADDED, Shelf, between, passages, shelf_of, shelves
 from comptoir.store.database import Database
 from comptoir.store.jobs import Jobs
 from comptoir.tasks import repeat
@@ -46,18 +46,31 @@ class Embedding:
         if (embedder := await asyncio.to_thread(self._embedder.load)) is None:
             return
         for _ in range(BATCHES_A_JOB):
-            if (shelf := await self._database.read(_shelf, id)) is None:
+            if not await _embed_batch(self._database, embedder, id):
                 return
-            done = shelf.embedded if shelf.embedder == embedder.id else 0
-            batch = await self._database.read(between, id, done, shelf.last, BATCH, "about", "text")
-            vectors = [
-                {"passage": row.id, "vector": await asyncio.to_thread(_vector, embedder, row.about, row.text)}
-                for row in batch
-            ]
-            reached = batch[-1].id if len(batch) == BATCH else shelf.last
-            await self._database.jot(_save, shelf, embedder.id, reached, vectors)
-            if reached == shelf.last:
-                return
+
+
+async def embed_now(database: Database, models: SearchModels, project: str) -> None:
+    """Embeds all of a project's documents, for a command that cannot count on a server to do it."""
+    shelf = await database.read(shelf_of, project, "kb")
+    if shelf and (embedder := await asyncio.to_thread(models.embedder.load)):
+        while await _embed_batch(database, embedder, shelf.id):
+            pass
+
+
+async def _embed_batch(database: Database, embedder: "Embedder", id: str) -> bool:
+    """Whether the shelf has more to embed."""
+    if (shelf := await database.read(_shelf, id)) is None:
+        return False
+    done = shelf.embedded if shelf.embedder == embedder.id else 0
+    batch = await database.read(between, id, done, shelf.last, BATCH, "about", "text")
+    vectors = [
+        {"passage": row.id, "vector": await asyncio.to_thread(_vector, embedder, row.about, row.text)}
+        for row in batch
+    ]
+    reached = batch[-1].id if len(batch) == BATCH else shelf.last
+    await database.jot(_save, shelf, embedder.id, reached, vectors)
+    return reached != shelf.last
 
 
 def _vector(embedder: "Embedder", about: str, text: str) -> bytes:

@@ -18,11 +18,9 @@ from comptoir.store.database import Database
 BATCH = 4096
 # The points of BM25 that a similarity of 1 is worth. Neither scale is stretched to fit a query's results, so a
 # weak match in words stays weak beside a strong one in meaning.
-MEANING_WEIGHT = 18
+MEANING_WEIGHT = 22
 # For a passage that has the query's words and no vector yet.
 ASSUMED_SIMILARITY = 0.45
-# Unrelated texts score below this with the catalog's embedders.
-MIN_SIMILARITY = 0.3
 
 
 class Index:
@@ -44,7 +42,7 @@ class Index:
             allowed = self._allowed(wanted)
             scores = self._keywords.scores(terms, allowed)
             if vector is not None and self._vectors.count and self._embedder == shelf.embedder:
-                _add_meaning(scores, self._vectors.similarity(vector, allowed))
+                _add_meaning(scores, self._vectors.similarity(vector, allowed), wanted.min_similarity)
             rows = np.flatnonzero(scores > 0)
             rows = rows[_best(scores[rows], limit)]
             return [(int(self._ids[row]), float(scores[row])) for row in rows]
@@ -109,9 +107,9 @@ class Index:
         return np.searchsorted(self._ids, np.array([passage[0] for passage in passages], np.int64))
 
 
-def _add_meaning(scores: Scores, similarity: Scores) -> None:
+def _add_meaning(scores: Scores, similarity: Scores, least: float) -> None:
     embedded, waiting = scores[: len(similarity)], scores[len(similarity) :]
-    related = (embedded > 0) | (similarity >= MIN_SIMILARITY)
+    related = (embedded > 0) | (similarity >= least)
     embedded += MEANING_WEIGHT * similarity.clip(0) * related
     waiting[waiting > 0] += MEANING_WEIGHT * ASSUMED_SIMILARITY
 

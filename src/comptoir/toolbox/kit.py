@@ -82,18 +82,13 @@ class Kit:
         tools = {name: tool for name, tool in shelf.tools.items() if granted(agent, tool)}
         return cls(gate, caller, tools, shelf.problems, Evidence(history))
 
-    async def search(self, query: str, limit: int) -> list[dict[str, Any]]:
-        """Searches the knowledge base on the agent's behalf. Gives the hits, as `kb_search` does."""
+    async def look_up(self, query: str, limit: int = 5) -> str:
+        """Searches the knowledge base on the agent's behalf. Gives what to put before the prompt, if anything."""
         if KB_SEARCH not in self.tools or is_blank(query := query[:1000]):
-            return []
+            return ""
         use = Use(self.caller, evidence=self.evidence)
         found = await self.gate.call(use, self.tools[KB_SEARCH], {"query": query, "limit": limit})
-        return list(found["hits"])
-
-    async def look_up(self, query: str, limit: int = 5) -> str:
-        """What `search` finds, as text to put before the prompt."""
-        hits = await self.search(query, limit)
-        return as_data(hits) if hits else ""
+        return as_data(found["hits"]) if found["hits"] else ""
 
     def plus(self, tools: Iterable[Tool]) -> Self:
         return replace(self, tools={**self.tools, **{tool.name: tool for tool in tools}})

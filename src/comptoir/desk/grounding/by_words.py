@@ -18,13 +18,13 @@ STEM_LETTERS = 4
 YES_OR_NO = re.compile(r"\W*(?:oui|non|yes|no|si|bien sur|absolument|of course|tout a fait)\b\W*(?:[,.!:]|$)")
 _CLAUSE_BREAK = re.compile(r",? (?:et|and|mais|but|soit) |[,;:—|] ")
 # These carry no fact: « la livraison prend 4 jours » says what « le délai de livraison est de 4 jours » does.
-_FILLERS = frozenset(
-    """oui non yes no bien sur donc alors aussi egalement seulement environ tout tous toute toutes nos chez plus
-    prend prennent dure durent coute coutent cout prix tarif frais faut compter comptez fait font revient reviennent
-    eleve sera seront serait avoir ete total soit pendant selon documents information informations malheureusement
-    desole desolee heures heure h euros euro eur jours jour mois ans an minutes g kg grammes km
-    take takes cost costs last lasts price also only just about all unfortunately sorry not as so or but days day
-    months month years year hours""".split()  # noqa: SIM905
+FILLERS = frozenset(
+    """oui non yes no bien sur donc alors aussi egalement seulement environ tout tous toute toutes nos chez
+    plus temps prend prennent dure durent coute coutent cout prix tarif frais faut compter comptez fait font
+    revient reviennent eleve sera seront serait avoir ete total soit pendant selon documents information
+    informations malheureusement desole desolee heures heure h euros euro eur jours jour mois ans an minutes g
+    kg grammes km much many long take takes cost costs last lasts price also only just about all unfortunately
+    sorry not as so or but days day months month years year hours""".split()  # noqa: SIM905
 )
 
 
@@ -57,6 +57,9 @@ class WordCheck:
             # A yes is about what was asked, whatever follows it.
             is_bare = not stems(sentence[opening.end() :])
             claim = f"{sentence} {self._question if is_bare else ' '.join(names_in(self._question)).title()}"
+        elif figures_in(sentence) and not names_in(sentence):
+            # « 4 jours » is said of the place or the product that the customer named.
+            claim = f"{sentence.rstrip('.! ')} pour {' '.join(names_in(self._question)).title()}"
         if ground := self._ground_of(claim, computed):
             return [ground]
         clauses = [part for part in _CLAUSE_BREAK.split(claim) if stems(part) or figures_in(part)]
@@ -90,7 +93,7 @@ class WordCheck:
 
 def stems(text: str) -> set[str]:
     """The starts of the words that carry a fact. Figures are compared apart."""
-    kept = (word for word in telling_words(text) if word not in _FILLERS and not word[0].isdigit())
+    kept = (word for word in telling_words(text) if word not in FILLERS and not word[0].isdigit())
     return {word.removesuffix("s")[:STEM_LETTERS] for word in kept if not figures_in(word)}
 
 

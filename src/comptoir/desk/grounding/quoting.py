@@ -1,8 +1,8 @@
 """Answers with a small model, which invents too freely to be allowed to write.
 
-It is shown one excerpt at a time, and only the first token of its answer is computed. How unlikely that token is
-to be "Unknown" says whether the excerpt answers the question. The customer then gets the excerpt itself,
-in the document's own words.
+It is shown one excerpt at a time, and begins an answer that is never sent. How unlikely its first word was to be
+"Unknown" says whether the excerpt answers the question. The customer then gets the excerpt itself, in the document's
+own words.
 """
 
 import asyncio
@@ -13,59 +13,54 @@ from dataclasses import dataclass, replace
 
 from comptoir.agents.agent import Agent
 from comptoir.desk.grounding import figures, grounds
+from comptoir.desk.grounding.doubt import confidence_needed
 from comptoir.desk.grounding.grounds import Ground
 from comptoir.desk.grounding.questions import CustomerQuestion
+from comptoir.desk.grounding.shortlist import shortlist
+from comptoir.knowledge.base import KnowledgeBase
 from comptoir.knowledge.excerpts import Excerpt
-from comptoir.models.search_models import SearchModels
 from comptoir.reply import Message, Text
 from comptoir.runtimes.turn import Sampling, Turn
 from comptoir.text import estimated_tokens
-from comptoir.turns.run import Ask
-from comptoir.words import fold, has_negation, language_of, names_in
+from comptoir.toolbox.evidence import KB_SEARCH
+from comptoir.turns.run import Ask, Outcome
+from comptoir.words import fold, has_negation, language_of
 
-PASSAGES = 15
-MAX_JUDGED = 5
-# An excerpt that is this many points behind the first is not read.
-MAX_LAG = 9
-# Confidence is the log-odds that the model would answer rather than write "Unknown".
-ENOUGH = 0.8
+PASSAGES = 20
+# How many points behind the best an excerpt may be and still be read: the first, the second and the third.
+MAX_LAGS = (0, 5, 2)
+ANSWER_TOKENS = 10
 CERTAIN = 3.0
-# Each further excerpt is another chance of a mistake, so it must convince more.
-DOUBT_PER_RANK = 0.5
-# Asked about Canada, a model takes a text about France for a no.
-DOUBT_OF_A_MISSING_NAME = 3.0
 _LEAST_ODDS = 1e-6
 
 JUDGE = (
     "Answer the customer's question from the text alone, in a few words. "
     "If the text does not give the answer, write only: Unknown"
 )
+# Each is a text, an earlier question, a question and its answer.
 _EXAMPLES = (
     ("Le pain est cuit sur place chaque matin.", "", "Vous avez du pain sans gluten ?", "Unknown"),
+    ("Coupe homme — Prix : 22 €", "", "combien pr me faire couper les cheveu", "22 €."),
     (
-        "Nos cours durent 45 minutes. Nous fermons le jeudi.",
+        "Les maillots soldés ne sont pas repris.",
         "",
-        "je peux venir jeudi ?",
-        "Non, nous fermons le jeudi.",
+        "Mon maillot soldé est trop grand, je peux le rendre ?",
+        "Non.",
     ),
-    ("Coupe homme — Prix : 22 €", "", "combien pour une coloration", "Unknown"),
     (
-        "Un vestiaire gratuit est à l'entrée.",
+        "Le bassin des enfants fait 60 cm de profondeur.",
         "",
-        "Where can I leave my coat?",
-        "In the free cloakroom at the entrance.",
-    ),
-    ("La visite part à 14 h.", "La visite est à quelle heure ?", "Et elle dure longtemps ?", "Unknown"),
-    ("La formule du midi coûte 16 €.", "", "Le menu du midi est bien à 12 € ?", "Non, il coûte 16 €."),
-    (
-        "Les chambres sont à l'étage, avec vue sur le lac.",
-        "",
-        "Quelle est la taille des chambres ?",
+        "Quelle est la profondeur du grand bassin ?",
         "Unknown",
     ),
+    ("Un vestiaire gratuit est à l'entrée.", "", "Can I leave my coat somewhere?", "Yes."),
+    ("La visite part à 14 h.", "La visite est à quelle heure ?", "Et elle dure longtemps ?", "Unknown"),
+    ("Nous fermons le jeudi.", "", "Puisque vous ouvrez le jeudi, je peux venir à 9 h ?", "Non."),
+    ("Les chambres ont vue sur le lac.", "", "Le ménage est compris ?", "Unknown"),
 )
 TRANSLATOR = "Translate the text into {language}. Keep every figure. Write only the translation."
 _LANGUAGES = {"fr": "French", "en": "English"}
+_TRANSLATED = {"fr": "(Traduction automatique.)", "en": "(Translated automatically.)"}
 _SPEAKS_OF_NOW = re.compile(r"aujourd|demain|ce (soir|matin|midi)|maintenant|today|tomorrow|tonight|\bnow\b")
 
 
@@ -80,50 +75,56 @@ class Judged:
 class Quoter:
     """Works for one customer's turn, and asks the model through `ask`."""
 
-    def __init__(self, turn: Turn, ask: Ask, search_models: SearchModels) -> None:
+    def __init__(self, turn: Turn, ask: Ask, knowledge: KnowledgeBase) -> None:
         self._turn = turn
         self._ask = ask
-        self._search_models = search_models
+        self._knowledge = knowledge
 
     async def best(self, question: CustomerQuestion) -> Judged | None:
         """It answers the question if its margin is positive. None if nothing was found to read."""
-        from comptoir.desk.grounding.shortlist import rank
-
-        kit = self._turn.kit
-        assert kit
-        await kit.search(question.query, PASSAGES)
-        found = grounds.of_passages(kit.evidence.passages) + grounds.of_instructions(self._turn.agent)
-        ranked = await asyncio.to_thread(rank, self._search_models, question, found)
+        candidates = await asyncio.to_thread(
+            shortlist, self._knowledge.models, question, await self._found(question)
+        )
         judged: list[Judged] = []
-        for place, (ground, points) in enumerate(ranked[:MAX_JUDGED]):
-            if points < ranked[0][1] - MAX_LAG:
+        for candidate, max_lag in zip(candidates, MAX_LAGS, strict=False):
+            if candidate.lag > max_lag:
                 break
-            needed = ENOUGH + place * DOUBT_PER_RANK
-            if _lacks_a_name(question, ground.excerpt):
-                needed += DOUBT_OF_A_MISSING_NAME
-            judged.append(Judged(ground, await self._confidence(question, ground.excerpt) - needed))
-            if judged[-1].margin >= CERTAIN - ENOUGH or (place and max(one.margin for one in judged) > 0):
+            confidence = await self._confidence(question, candidate.ground.excerpt)
+            judged.append(
+                Judged(candidate.ground, confidence - confidence_needed(question, candidate, candidates))
+            )
+            if judged[-1].margin >= CERTAIN:
                 break
         return max(judged, key=lambda one: one.margin, default=None)
 
+    async def _found(self, question: CustomerQuestion) -> list[Ground]:
+        turn, kit = self._turn, self._turn.kit
+        if kit and KB_SEARCH in kit.tools:
+            for hit in await self._knowledge.search(turn.caller, question.query, PASSAGES, far_too=True):
+                kit.evidence.number(hit.source, hit.text)
+        return grounds.of_passages(kit.evidence.passages if kit else []) + grounds.of_instructions(turn.agent)
+
     async def translated(self, quote: str, language: str | None) -> str:
         """The quote in the customer's language, or as it is if the translation lost a figure or a negation."""
-        if language not in _LANGUAGES or language_of(quote) in {None, language}:
+        if language is None or language not in _LANGUAGES or language_of(quote) in {None, language}:
             return quote
         instructions = TRANSLATOR.format(language=_LANGUAGES[language])
         outcome = await self._ask(self._bare(instructions, quote, 2 * estimated_tokens(quote)))
         text = outcome.text.strip()
         is_whole = not outcome.reply.truncated and language_of(text) in {None, language}
         is_faithful = figures.are_the_same(quote, text) and has_negation(quote) == has_negation(text)
-        return text if is_whole and is_faithful else quote
+        return f"{text}\n{_TRANSLATED[language]}" if is_whole and is_faithful else quote
 
     async def _confidence(self, question: CustomerQuestion, excerpt: Excerpt) -> float:
+        """The log-odds that the model would answer rather than write "Unknown"."""
         prompt = _prompt(excerpt.in_context, question.earlier, question.text)
-        turn = replace(self._bare(JUDGE, prompt, 1), history=_shown_examples(), wants_odds=True)
+        turn = replace(self._bare(JUDGE, prompt, ANSWER_TOKENS), history=_shown_examples(), wants_odds=True)
         # The date takes a second or two to read, so it is given only to a question that needs it.
         if _SPEAKS_OF_NOW.search(fold(question.text)):
             turn = replace(turn, now=self._turn.now)
         outcome = await self._ask(turn)
+        if _invents_a_figure(outcome, question, excerpt):
+            return -CERTAIN
         if not outcome.reply.odds:
             return -CERTAIN if _is_unknown(outcome.text) else CERTAIN
         unknown = sum(odds for token, odds in outcome.reply.odds.items() if _is_unknown(token))
@@ -166,8 +167,12 @@ def _is_unknown(token: str) -> bool:
     return token.strip().lower().startswith(("unk", "incon"))
 
 
-def _lacks_a_name(question: CustomerQuestion, excerpt: Excerpt) -> bool:
-    """Four letters are compared, so that Belgium is found in Belgique. An order's number counts as a name."""
-    known = fold(excerpt.in_context)
-    names = [name[:4] for name in names_in(question.text)] + re.findall(r"\d{4,}", question.text)
-    return any(name not in known for name in names)
+def _invents_a_figure(outcome: Outcome, question: CustomerQuestion, excerpt: Excerpt) -> bool:
+    """A model that answers « 8 ans » from a text with no 8 has not found its answer there."""
+    # It may have done a sum with the customer's figures.
+    if figures.figures_in(question.text):
+        return False
+    # An answer that was cut off may end in the middle of a figure.
+    said = figures.figures_in(outcome.text)[: -1 if outcome.reply.truncated else None]
+    known = figures.figures_in(excerpt.in_context)
+    return not all(any(figures.matches(figure, other) for other in known) for figure in said)

@@ -3,6 +3,7 @@ import { dialog, field } from '../app/forms.js';
 import { size, t } from '../app/language.js';
 import { acceptDrops, badge, button, empty, filePicker, iconButton, notice, table, when } from '../app/ui.js';
 import { api, can } from './context.js';
+import { dryRun } from './dry_run.js';
 import { ADD, every, paged, region, removeButton, searchBox, section } from './parts.js';
 
 const AUDIENCES = [['public', t('Public', 'Public')], ['internal', t('Interne', 'Internal')]];
@@ -12,12 +13,12 @@ const MAX_BYTES = 50 * 2 ** 20;
 export default function knowledge({ signal }) {
   const writes = can('kb:write');
   let embedding = false;
-  const list = paged('documents', (cursor) => api.get('/admin/kb', { cursor }), (documents, reload, { hint }) => {
-    embedding = documents.some(({ status }) => status === 'embedding');
+  const list = paged('documents', (cursor) => api.get('/admin/kb', { cursor }), (documents, reload, { hint, missingModels }) => {
+    embedding = documents.some(({ status }) => status === 'embedding') || (documents.length > 0 && missingModels.length > 0);
     if (!documents.length) {
       return empty(t('Aucun document', 'No document yet'), t('Déposez ici vos conditions, tarifs et procédures : PDF, Word, Excel, PowerPoint, HTML, CSV ou texte.', 'Drop your terms, prices and procedures here: PDF, Word, Excel, PowerPoint, HTML, CSV or text.'));
     }
-    return [documentTable(documents, reload, writes), hint && h('small', t('Pour chercher aussi par le sens, téléchargez un modèle de recherche dans Modèles.', 'To search by meaning too, pull a search model under Models.'))];
+    return [documentTable(documents, reload, writes), hint && notice('warn', missing(missingModels) ?? hint)];
   });
   every(3000, signal, () => embedding && list.reload());
 
@@ -54,7 +55,13 @@ export default function knowledge({ signal }) {
     button(t('Ajouter des fichiers', 'Add files'), () => picker.click(), 'primary'),
     picker,
   ], uploads, list);
-  return [writes ? acceptDrops(documents, add) : documents, tester()];
+  return [writes ? acceptDrops(documents, add) : documents, can('messages:write') && dryRun(), tester()];
+}
+
+function missing(models) {
+  if (!models.length) return null;
+  const names = models.join(', ');
+  return t(`La recherche fonctionne par mots-clés, mais trouve mieux avec ces modèles, qui manquent : ${names}. Téléchargez-les dans Modèles.`, `Search works by keyword, but finds more with these models, which are missing: ${names}. Pull them under Models.`);
 }
 
 function documentTable(documents, reload, writes) {

@@ -16,11 +16,11 @@ export default function models({ signal }) {
         [t('Fournisseur', 'Provider'), (one) => one.provider],
         [t('Outils', 'Tools'), (one) => (one.tools ? t('oui', 'yes') : t('non', 'no'))],
       ], offered) : empty(t('Aucun modèle', 'No model yet'), t('Téléchargez-en un ci-dessous, ou déclarez un fournisseur dans comptoir.toml.', 'Pull one below, or name a provider in comptoir.toml.'))),
-      ['chat', 'embedder'].map((kind) => section(kind === 'chat' ? t('Modèles locaux', 'Local models') : t('Modèles de recherche', 'Search models'), null, table([
+      ['chat', 'search'].map((kind) => section(kind === 'chat' ? t('Modèles locaux', 'Local models') : t('Modèles de recherche', 'Search models'), null, table([
         [t('Modèle', 'Model'), (one) => [h('strong', one.id), ' ', !one.fits && badge(t('mémoire insuffisante', 'too little memory'), 'warn'), h('small', `${one.description} ${one.licence}`)]],
         [t('Taille', 'Size'), (one) => size(one.bytes), 'figure'],
         [STATE, state, 'figure'],
-      ], catalog.filter((one) => (one.kind === 'embedder') === (kind === 'embedder'))))),
+      ], catalog.filter((one) => (one.kind === 'chat') === (kind === 'chat'))))),
     ];
   });
 
@@ -42,8 +42,8 @@ export default function models({ signal }) {
     try {
       for await (const step of events(await api.open(`/admin/models/${id}/pull`, signal))) {
         if (!step.ok) throw new Error(step.error);
-        bar.value = step.completedBytes / step.totalBytes;
-        fill(figures, `${size(step.completedBytes)} / ${size(step.totalBytes)}`);
+        bar.value = step.convertedShare ?? step.completedBytes / step.totalBytes;
+        fill(figures, step.status === 'converting' ? t('Conversion…', 'Converting…') : `${size(step.completedBytes)} / ${size(step.totalBytes)}`);
       }
       pulls.delete(id);
       page.reload();

@@ -5,6 +5,9 @@ import { t } from '../app/language.js';
 import { toast } from '../app/ui.js';
 import { api } from './context.js';
 import { SAVE, section } from './parts.js';
+import { REASONS } from './tickets.js';
+
+const RULES = ['human_requested', 'legal_threat', 'refund', 'cancellation', 'complaint', 'personal_data'];
 
 export async function savePolicy(changes) {
   await api.policy(changes);
@@ -22,11 +25,16 @@ export default async function policy() {
         field('language', t('Langue par défaut', 'Default language'), { value: now.language, options: [['fr', 'Français'], ['en', 'English']] }),
         field('triage', t('Tri des messages', 'Triage'), { value: now.triage, options: [['model', t('Règles et modèle', 'Rules and a model')], ['rules', t('Règles seules', 'Rules only')]] }),
         field('review', t('Relire avant envoi', 'Review before sending'), { value: now.review, options: [['none', t('Jamais', 'Never')], ['medium', t('Si le risque est moyen', 'If the risk is medium')], ['all', t('Toujours', 'Always')]] }),
+        field('grounding', t('Vérifier les réponses', 'Check answers'), { value: now.grounding, options: [['checked', t('Oui, d’après les documents', 'Yes, against the documents')], ['off', t('Non', 'No')]] }),
+        field('timezone', t('Fuseau horaire', 'Time zone'), { value: now.timezone, placeholder: Intl.DateTimeFormat().resolvedOptions().timeZone, hint: t('Vide : celui du serveur.', 'Empty: the server’s.') }),
         field('high', t('Mots qui appellent un opérateur', 'Words that call an operator'), { type: 'lines', value: now.keywords.high, hint: t('Un par ligne.', 'One a line.') }),
         field('medium', t('Mots à risque moyen', 'Words of medium risk'), { type: 'lines', value: now.keywords.medium }),
         field('retentionDays', t('Effacer les messages après (jours)', 'Erase messages after (days)'), { type: 'number', min: 1, value: now.retentionDays, hint: never })),
       field('xlsx', t('Envoyer aussi les tableaux en fichier Excel', 'Also send tables as an Excel file'), { type: 'checkbox', value: now.xlsx }),
-    ], SAVE, ({ high, medium, ...values }) => savePolicy({ ...values, keywords: { high, medium } }))),
+    ], SAVE, ({ high, medium, timezone, ...values }) => savePolicy({ ...values, timezone: timezone || null, keywords: { high, medium } }))),
+    section(t('Règles de tri', 'Rules of triage'), null, form(
+      h('div.pair', RULES.map((rule) => field(rule, REASONS[rule], { type: 'checkbox', value: !now.disabledRules.includes(rule) }))),
+      SAVE, (values) => savePolicy({ disabledRules: RULES.filter((rule) => !values[rule]) }))),
     section(t('Prévenir les opérateurs', 'Telling operators'), null, form(
       h('div.pair',
         field('webhookUrl', 'Webhook', { type: 'url', value: now.operators.webhookUrl }),

@@ -22,6 +22,7 @@ export const REASONS = {
   personal_data: t('Données personnelles', 'Personal data'),
   model: t('Avis du modèle', 'The model’s verdict'),
   agent: t('Transmis par l’agent', 'Handed over by the agent'),
+  unsupported: t('Sans appui dans les documents', 'Not supported by the documents'),
   turn_failed: t('L’agent a échoué', 'The agent failed'),
   incomplete: t('Réponse incomplète', 'Incomplete answer'),
   review: t('À relire', 'To review'),
