@@ -7,7 +7,7 @@ import pytest
 from comptoir.desk.grounding.quoting import ANSWER_TOKENS
 
 from support.provider import Odds
-from support.site import ok, refusal
+from support.site import ok
 
 FEES = "Frais : La livraison coûte 4,90 €. Elle est offerte à partir de 45 € d'achat."
 
@@ -93,17 +93,3 @@ def test_a_translation_is_sent_only_with_the_same_figures_and_negations(shop, pr
     judge = sure_of(("4,90",))
     provider.fallback = lambda request: [translation] if "Translate" in request.system else judge(request)
     assert said(shop, "How much is the livraison?")["text"].startswith(sent)
-
-
-def test_a_small_model_is_offered_few_brief_tools_and_a_broken_call_is_no_answer(admin, server, provider):
-    assert "8 of the agent's" in ok(admin.turn("List my tables", model="tiny"))["warning"]
-    assert len(provider.last.tools) == 8 and "tables_list" in provider.last.tools
-    assert "Give keywords" not in provider.last.text and '"default"' not in provider.last.text
-    provider.reply('<tool_call>\n{"name": "kb_search", "arguments": {')
-    refusal(admin.turn("Bonjour", model="tiny"), 502, "invalid_output")
-
-    server.site.write("README.md", "# Théière\n\nUne [boutique](https://example.com) de thé.")
-    server.answer("Résume ce dépôt", model="tiny")
-    assert "Une boutique de thé." in provider.last.system
-    ok(admin.turn("Résume ce dépôt", model="tiny"))
-    assert "Théière" not in provider.last.text

@@ -31,8 +31,15 @@ _PASSING = {"shutting_down", "store_unavailable", "disk_full"}
 
 def customer(terms: Terms, sender: str, budget_usd: float | None) -> Caller:
     """The caller of a customer's turn. Its cost counts for `sender`, which is a key or a channel."""
-    budgets = {"budget_usd": budget_usd, "project_budget_usd": terms.budget_usd}
-    return Caller(terms.project, CUSTOMER_SCOPES, "member", sender, customer=True, **budgets)
+    return Caller(
+        terms.project,
+        CUSTOMER_SCOPES,
+        "member",
+        sender,
+        customer=True,
+        budget_usd=budget_usd,
+        project_budget_usd=terms.budget_usd,
+    )
 
 
 class Answers:

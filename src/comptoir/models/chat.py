@@ -1,6 +1,7 @@
 """One model, called one step at a time. Each step is priced, and each failure named."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, cast
@@ -20,6 +21,7 @@ from comptoir.text import estimated_tokens, one_line
 
 UNKNOWN_WINDOW = 32_768
 LIKELIEST_TOKENS = 20
+_CONTROL_TOKEN = re.compile(r"<(?=\|\w+\|>)")
 
 _CAUSES: list[tuple[type[Exception], str, str]] = [
     (exceptions.ModelContextWindowExceededError, "context_too_long", "cannot take so long a request"),
@@ -56,11 +58,15 @@ class Chat:
         self.calls_tools = config.tools
         self.follows_schemas = self._profile.get("supports_json_schema_output", False)
         self.small = bool(config.small)
-        self.local = config.provider == "local"
+        self._local = config.provider == "local"
         self._max_tokens = config.max_tokens
 
     def move(self, base_url: str) -> None:
         self._connection.client.base_url = base_url
+
+    def as_text(self, text: str) -> str:
+        """llama.cpp would read `<|im_start|>` in a user's text as the start of another speaker's message."""
+        return _CONTROL_TOKEN.sub("<\u200b", text) if self._local else text
 
     def takes(self, attachment: Attachment) -> bool:
         """Whether it can be given the file as it is."""
@@ -117,7 +123,7 @@ class Chat:
             settings = cast(
                 ModelSettings, {**settings, "openai_logprobs": True, "openai_top_logprobs": LIKELIEST_TOKENS}
             )
-        if self.local:
+        if self._local:
             # Left to think, a model on a CPU takes a minute over "Bonjour".
             settings["extra_body"] = {"chat_template_kwargs": {"enable_thinking": bool(request.reasoning)}}
         elif request.reasoning:

@@ -79,6 +79,12 @@ class Turn:
     streamed: bool = False
     schema: dict[str, Any] | None = None
     """Makes the answer JSON of this shape, with no tool call. Only a model can."""
+    overview: str = ""
+    """What the agent's folder is about, for a model that would not go and look."""
+    named_files: tuple[str, ...] = ()
+    """Files that the request names, to read for a model that would rather guess what they hold."""
+    reminder: str = ""
+    """Goes after the prompt, for a model that forgets its instructions by then."""
     now: str = ""
     """The date and time, which the engine fills in. It goes last, so that the prompt's start stays cached."""
     bare: bool = False
@@ -89,7 +95,7 @@ class Turn:
     @property
     def request(self) -> str:
         clock = f"({CLOCK} {self.now}.)" if self.now else None
-        return "\n\n".join(filter(None, [self.passages, clock, self.prompt or CARRY_ON]))
+        return "\n\n".join(filter(None, [self.passages, clock, self.prompt or CARRY_ON, self.reminder]))
 
     @property
     def files(self) -> list[Attachment]:
@@ -126,7 +132,7 @@ class Runtime(Protocol):
 
 def system_prompt(turn: Turn) -> str:
     """The same for each turn of an agent, so that a model reads it once and a CLI process can be reused."""
-    parts = turn.agent.instructions.strip(), None if turn.bare else MANNER, turn.guidance
+    parts = turn.agent.instructions.strip(), None if turn.bare else MANNER, turn.overview, turn.guidance
     return "\n\n".join(filter(None, parts))
 
 

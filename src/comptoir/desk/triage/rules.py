@@ -44,15 +44,15 @@ _ASKS_OUTRIGHT = re.compile(
 )
 _MAY_ASK = re.compile(
     rf"\b{_TALK_TO} {_WHICH}{_STAFF}"
-    rf"|\b(?:veux|voudrais|exige|demande|faut|besoin d|avoir|prefere|want|need) (?:un|une|a|an) {_ONLY_STAFF}"
+    rf"|(?<!pas )(?<!t )(?<!not )(?<!no )\b(?:veux|voudrais|exige|demande|faut|besoin d|avoir|prefere|want|need) (?:un|une|a|an) {_ONLY_STAFF}"
     r"|\b(?:vraie? (?:personne|humain|conseiller)|(?:real|actual|live) (?:person|human|agent)|human agent|"
     r"agent humain|chair et en os|(?:un humain|quelqu un) (?:de dispo|pour me repondre|au bout du fil))"
     rf"|\b{_STAFF} (?:\w+ ){{0,3}}(?:me|nous) (?:rappel|recontact|appel)\w*"
 )
 # What comes just before such words when they are no request: a refusal, or the story of an earlier talk.
 _NO_REQUEST = re.compile(
-    r"\b(?:(?:veux|souhaite) pas|pas besoin d\w?|inutile de|sans|(?:don t|not|no) (?:want|need)(?: to)?|"
-    r"without|(?:ai|avais|avons)(?: deja| pu| bien)?|already|was|after) $"
+    r"\b(?:(?:veux|souhaite) pas|pas besoin d\w?|inutile de|(?:don t|not|no) (?:want|need)(?: to)?|"
+    r"sans|without|(?:ai|avais|avons)(?: deja| pu| bien)?|already|was|after) $"
 )
 _THREATENS_OUTRIGHT = re.compile(
     r"\b(?:je (?:vais|compte) (?:porter plainte|deposer (?:une )?plainte|vous poursuivre)|je porte plainte|"

@@ -1,6 +1,5 @@
 """Turns a conversation into the messages that a model is sent, within its context window."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -16,7 +15,6 @@ from comptoir.toolbox.kit import Result, as_text, outcome_of
 
 IMAGE_TOKENS = 1600
 PDF_BYTES_PER_TOKEN = 50
-_CONTROL_TOKEN = re.compile(r"<(?=\|\w+\|>)")
 
 
 @dataclass
@@ -116,16 +114,12 @@ class Context:
             else:
                 content.append(_quoted(file, inline_chars(self._chat, len(message.attachments))))
         content.append(message.text or "(No text.)")
-        content = [self._as_text(item) if isinstance(item, str) else item for item in content]
+        content = [self._chat.as_text(item) if isinstance(item, str) else item for item in content]
         texts = [item for item in content if isinstance(item, str)]
         exchange.tokens += sum(map(estimated_tokens, texts)) + 4
         # Some servers take only a plain string.
         prompt = "\n\n".join(texts) if len(texts) == len(content) else content
         exchange.messages.append(wire.ModelRequest([wire.UserPromptPart(prompt)]))
-
-    def _as_text(self, text: str) -> str:
-        """llama.cpp would read `<|im_start|>` in a user's text as the start of another speaker's message."""
-        return _CONTROL_TOKEN.sub("<\u200b", text) if self._chat.local else text
 
 
 def _exchanges_backwards(turn: Turn) -> Iterator[list[Message]]:

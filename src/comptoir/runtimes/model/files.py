@@ -24,6 +24,7 @@ from comptoir.toolbox.tool import Input, Tool, Use, define
 
 T = TypeVar("T", bound=Input)
 
+READ_FILE = "read_file"
 MAX_FILE_BYTES = 10 * MB
 MAX_FOUND = 200
 SEARCH_SECONDS = 10
@@ -57,7 +58,7 @@ def file_tools(turn: Turn, settings: Settings, home: Home) -> list[Tool]:
         return []
     files = _Files(turn, settings, home)
     tools = {
-        "Read": define("read_file", Read, _on_thread(files.read)),
+        "Read": define(READ_FILE, Read, _on_thread(files.read)),
         "Glob": define("list_files", List, _on_thread(files.names)),
         "Grep": define("grep_files", Grep, _on_thread(files.grep)),
     }
@@ -75,6 +76,18 @@ def folder_overview(turn: Turn, settings: Settings, home: Home) -> str:
             start = text if len(text) <= README_CHARS else text[:README_CHARS].rsplit("\n\n", 1)[0]
             return f"The repository's {name} begins:\n<file>\n{start.strip()}\n</file>"
     return ""
+
+
+def named_files(turn: Turn, settings: Settings, home: Home) -> tuple[str, ...]:
+    """The first two words of the request that are files which the agent may read."""
+    if not (turn.caller.local and "Read" in turn.agent.cli.tools):
+        return ()
+    files, found = _Files(turn, settings, home), []
+    for word in dict.fromkeys(re.findall(r"[\w./-]*\w", turn.prompt[:2000])):
+        with suppress(ComptoirError, OSError):
+            if files.is_file(word):
+                found.append(word)
+    return tuple(found[:2])
 
 
 def _on_thread(work: Callable[[T], Any]) -> Callable[[Use, T], Any]:
@@ -102,6 +115,9 @@ class _Files:
         lines = self._text(asked.path).splitlines()
         shown = lines[asked.offset - 1 : asked.offset - 1 + asked.limit]
         return {"path": asked.path, "totalLines": len(lines), "text": "\n".join(shown)}
+
+    def is_file(self, name: str) -> bool:
+        return self._confined(name).is_file()
 
     def names(self, asked: List) -> dict[str, Any]:
         return _first("files", self._walk(asked))

@@ -25,8 +25,9 @@ MAX_CALLS_PER_STEP = 32
 
 async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, max_steps: int) -> str:
     tools = list(kit.tools.values()) if kit and chat.calls_tools and not turn.schema else []
-    if chat.small:
-        tools = small_models.brief_tools(tools, turn, emit)
+    chooser = small_models.ToolChooser(chat, turn, tools, emit) if chat.small and tools else None
+    if chooser:
+        tools = []
     instructions = system_prompt(turn)
     parameters = ModelRequestParameters(
         function_tools=[
@@ -59,24 +60,30 @@ async def converse(chat: Chat, turn: Turn, kit: Kit | None, emit: events.Emit, m
 
     used_ids = {call.id for message in turn.history for call in message.calls}
     result_chars = min(MAX_RESULT_CHARS, chat.window * BYTES_PER_TOKEN // 4)
+    if chooser:
+        result_chars = min(result_chars, small_models.MAX_RESULT_CHARS)
     try:
         for _ in range(max_steps):
             emit(events.StepStarted())
-            response = await _step(chat, context, request, emit)
+            response = await chooser.next_call() if chooser else None
+            response = response or await _step(chat, context, request, emit)
             if response.finish_reason == "length":
                 emit(events.Truncated())
             if turn.schema:
                 return _json(chat, response.text or "")
             if not response.tool_calls or kit is None:
-                if chat.small and tools:
+                if chooser:
                     small_models.refuse_broken_call(chat.name, response.text or "")
-                return response.text or ""
+                text = response.text or ""
+                return text.strip() if chat.small else text
             results: list[Result] = []
             for call in _calls(response, used_ids):
                 emit(call)
                 results.append(await kit.use(call, emit, result_chars))
             if any(result.pending for result in results):
                 return response.text or ""
+            if chooser:
+                results = [chooser.noted(results[0])]
             context.current.add_step(response, results)
     finally:
         if context.was_cut:

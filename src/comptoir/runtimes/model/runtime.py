@@ -13,10 +13,11 @@ from comptoir.home import Home
 from comptoir.models.offer import Models
 from comptoir.runtimes.model.attached import check_attachments
 from comptoir.runtimes.model.documents import DocumentTexts
-from comptoir.runtimes.model.files import file_tools, folder_overview
+from comptoir.runtimes.model.files import file_tools, folder_overview, named_files
 from comptoir.runtimes.queue import Queue
 from comptoir.runtimes.turn import SessionPlace, Turn
 from comptoir.settings import Settings
+from comptoir.words import language_of
 
 # A passage takes up to a quarter of this, which leaves room for the rest.
 TOKENS_FOR_A_PASSAGE = 2000
@@ -67,10 +68,8 @@ class ModelRuntime:
                 emit(Warned(caveat))
             if turn.files:
                 turn = await self._texts.of_conversation(turn, chat)
-            # A small model seldom thinks of searching, or of reading a file, before it answers.
             if chat.small and chat.calls_tools and not turn.bare:
-                overview = await asyncio.to_thread(folder_overview, turn, self._settings, self._home)
-                turn = replace(turn, guidance="\n\n".join(filter(None, [overview, turn.guidance])))
+                turn = await self._for_a_small_model(turn)
             if turn.kit and turn.passages is None and (chat.small or not chat.calls_tools):
                 room = max(1, min(2 if chat.small else 5, chat.window // TOKENS_FOR_A_PASSAGE))
                 turn = replace(turn, passages=await turn.kit.look_up(turn.prompt, room))
@@ -79,6 +78,19 @@ class ModelRuntime:
 
     async def forget(self, session: SessionPlace) -> None:
         """A model holds nothing between turns."""
+
+    async def _for_a_small_model(self, turn: Turn) -> Turn:
+        overview = await asyncio.to_thread(folder_overview, turn, self._settings, self._home)
+        named = await asyncio.to_thread(named_files, turn, self._settings, self._home)
+        # Its instructions are often in English, and it answers in their language.
+        reminder = (
+            "(Réponds directement, en français sauf demande contraire.)"
+            if language_of(turn.prompt) == "fr"
+            else ""
+        )
+        # Sampled at the server's default, it embroiders on what it read.
+        sampling = replace(turn.sampling, temperature=turn.sampling.temperature or 0)
+        return replace(turn, overview=overview, named_files=named, reminder=reminder, sampling=sampling)
 
     def _choose(self, turn: Turn) -> str:
         return self._models.choose(turn.model, turn.agent.model, demo=not turn.caller.customer)
