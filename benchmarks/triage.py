@@ -25,7 +25,7 @@ def measure(key: Key, file: Path, name: str) -> None:
 
 
 if __name__ == "__main__":
-    for label, embedder in ("rules", "none"), ("by meaning", Path(sys.argv[1]).resolve()):
+    for label, embedder in ("no embedder", "none"), ("embedder", Path(sys.argv[1]).resolve()):
         with throwaway_site() as site:
             admin = site.serve(claude__path=NO_CLI, embedding_model=embedder, log__level="error").admin
             for path in sys.argv[2:]:

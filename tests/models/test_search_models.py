@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from comptoir.access.policy import Policy
-from comptoir.desk.triage.by_meaning import ByMeaning
+from comptoir.desk.triage.by_meaning import revise
 from comptoir.desk.triage.rules import judge
 from comptoir.models.encoders import Embedder
 from comptoir.search.query import Match
@@ -80,13 +80,13 @@ def test_a_search_does_not_wait_for_a_busy_reranker():
 
 
 def test_triage_by_meaning_finds_requests_for_a_person_that_no_rule_knows(pulled):
-    folder, meaning = pulled(MODELS[0]), ByMeaning()
+    folder = pulled(MODELS[0])
     embedder = Embedder("id", folder / "tokenizer.json", folder / "onnx/model_quantized.onnx")
 
     def risk(text):
         verdict = judge(text, Policy())
         if not verdict.is_settled:
-            meaning.revise(embedder, verdict, text, Policy())
+            revise(embedder, verdict, text, Policy())
         return verdict.risk
 
     for text in "Ras le bol du bot, trouvez-moi quelqu'un", "Enough with the bot, I'd like a real employee":

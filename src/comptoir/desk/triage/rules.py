@@ -44,7 +44,9 @@ _ASKS_OUTRIGHT = re.compile(
 )
 _MAY_ASK = re.compile(
     rf"\b{_TALK_TO} {_WHICH}{_STAFF}"
-    rf"|(?<!pas )(?<!t )(?<!not )(?<!no )\b(?:veux|voudrais|exige|demande|faut|besoin d|avoir|prefere|want|need) (?:un|une|a|an) {_ONLY_STAFF}"
+    rf"|(?<!pas )(?<!don t )(?<!not )(?<!no )"
+    rf"\b(?:veux|voudrais|exige|demande|faut|besoin d|avoir|prefere|want|need) (?:un|une|a|an) {_ONLY_STAFF}"
+    rf"|\b{_WISH} parler (?:a|au) (?!m(?:on|a|es)\b)\w+|\bune? vraie? {_STAFF}"
     r"|\b(?:vraie? (?:personne|humain|conseiller)|(?:real|actual|live) (?:person|human|agent)|human agent|"
     r"agent humain|chair et en os|(?:un humain|quelqu un) (?:de dispo|pour me repondre|au bout du fil))"
     rf"|\b{_STAFF} (?:\w+ ){{0,3}}(?:me|nous) (?:rappel|recontact|appel)\w*"
@@ -53,6 +55,10 @@ _MAY_ASK = re.compile(
 _NO_REQUEST = re.compile(
     r"\b(?:(?:veux|souhaite) pas|pas besoin d\w?|inutile de|(?:don t|not|no) (?:want|need)(?: to)?|"
     r"sans|without|(?:ai|avais|avons)(?: deja| pu| bien)?|already|was|after) $"
+)
+_DECLINES = re.compile(
+    rf"\b(?:(?:veux|souhaite) pas|pas besoin d\w?|pas la peine d\w?|inutile de|(?:don t|not|no) (?:want|need)(?: to)?) "
+    rf"(?:{_TALK_TO} |\w+ )?{_WHICH}{_STAFF}"
 )
 _THREATENS_OUTRIGHT = re.compile(
     r"\b(?:je (?:vais|compte) (?:porter plainte|deposer (?:une )?plainte|vous poursuivre)|je porte plainte|"
@@ -96,6 +102,11 @@ def judge(text: str, policy: Policy) -> Verdict:
         if keyword := _first(keywords, said):
             verdict.findings.append(Finding(risk, "keyword", Reason(code="keyword", detail=keyword)))
     return verdict
+
+
+def declines_a_person(text: str) -> bool:
+    """Whether it says in so many words that no person is wanted, which an embedder takes for the opposite."""
+    return bool(_DECLINES.search(flat(text)))
 
 
 def _built_in(said: str) -> Iterator[Finding]:

@@ -3,14 +3,13 @@
 import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
 
 from comptoir.access.caller import Caller
 from comptoir.access.policy import Policy
 from comptoir.agents.agent import Agent
 from comptoir.agents.roster import Roster
 from comptoir.desk.triage import by_model
+from comptoir.desk.triage.gist import speaks_of_a_person
 from comptoir.desk.triage.verdict import Verdict
 from comptoir.errors import ComptoirError, Invalid, NotFound
 from comptoir.logs import log
@@ -18,9 +17,6 @@ from comptoir.models.offer import Models
 from comptoir.models.search_models import SearchModels
 from comptoir.reply import Message
 from comptoir.turns.run import Ask
-
-if TYPE_CHECKING:
-    from comptoir.desk.triage.by_meaning import ByMeaning
 
 
 class Sorter:
@@ -33,10 +29,11 @@ class Sorter:
 
     async def by_meaning(self, verdict: Verdict, text: str, policy: Policy) -> None:
         def revise() -> None:
-            if embedder := self._embedder.load():
-                self._meaning.revise(embedder, verdict, text, policy)
+            from comptoir.desk.triage import by_meaning
 
-        if self._embedder.identity() and not verdict.is_settled:
+            by_meaning.revise(self._embedder.load(), verdict, text, policy)
+
+        if not verdict.is_settled and (self._embedder.identity() or speaks_of_a_person(text)):
             await asyncio.to_thread(revise)
 
     async def by_chat_model(
@@ -66,12 +63,6 @@ class Sorter:
                 by_model.merge_route(verdict, outcome.text, agents)
         except ComptoirError as error:
             log.info("triage left to the rules", why=error.code)
-
-    @cached_property
-    def _meaning(self) -> "ByMeaning":
-        from comptoir.desk.triage.by_meaning import ByMeaning
-
-        return ByMeaning()
 
     async def _agents(self, caller: Caller, policy: Policy) -> list[Agent]:
         agents: list[Agent] = []
