@@ -18,7 +18,7 @@ from comptoir.store.database import Database
 BATCH = 4096
 # The points of BM25 that a similarity of 1 is worth. Neither scale is stretched to fit a query's results, so a
 # weak match in words stays weak beside a strong one in meaning.
-MEANING_WEIGHT = 22
+MEANING_WEIGHT = 14
 # For a passage that has the query's words and no vector yet.
 ASSUMED_SIMILARITY = 0.45
 

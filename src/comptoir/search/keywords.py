@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-# Passages are short, so a word that is repeated says little more than a word that is there.
-K1, B = 0.6, 0.75
+K1, B = 1.2, 0.75
 MAX_SEGMENT_ROWS = 2**14
 
 Mask = NDArray[np.bool_]

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 
 MAX_PASSAGES = 10
 # A passage that is this many points behind the first never overtakes it.
-MAX_LAG = 12
+MAX_LAG = 9
 # The points that one unit of the reranker's relevance is worth.
-WEIGHT = 1.8
+WEIGHT = 1.4
 # The tokens bound the work in the same way on every machine. The seconds stop a slow one sooner.
 MAX_TOKENS = 900
 MAX_CORE_SECONDS = 0.45
