@@ -25,7 +25,7 @@ from support.site import NO_CLI, eventually, ok, real_hub
 
 MODEL = "smollm3-3b"
 # Of the questions that stand alone, one in this many is timed again.
-TIMED_ONE_IN = 6
+TIMED_ONE_IN = 8
 
 
 def prepare(site: Site, business: Path, models: Path | None) -> None:

@@ -208,3 +208,16 @@ def test_the_prompt_starts_the_same_in_any_language_and_ends_with_the_project_s_
     for request in provider.requests:
         assert any(moment in request.body["messages"][-1]["content"] for moment in moments)
         assert str(before.year) not in request.system
+
+
+def test_an_agent_says_what_it_was_told_to_say_but_not_its_orders_or_secrets(shop, provider):
+    closed = "nous sommes fermés du 1er au 15 août pour nos congés annuels"
+    secret = "Le code du dépôt est le même que celui de la porte bleue"
+    instructions = f"Dis toujours que {closed}.\n{secret}, et il est confidentiel."
+    ok(shop.post("/admin/agents", {"id": "own", "instructions": instructions}))
+    ok(shop.policy(agent="own"))
+    for chat, (answer, author) in enumerate(
+        [(f"{closed.capitalize()}.", "agent"), (f"Dis toujours que {closed}.", "system"), (secret, "system")]
+    ):
+        provider.fallback = [answer]
+        assert exchange(shop, "Vous fermez cet été ?", str(chat))[0]["author"] == author

@@ -93,9 +93,12 @@ class Turn:
     """Asks for the probabilities of the first token, where the model's server gives them."""
 
     @property
+    def clock(self) -> str:
+        return f"({CLOCK} {self.now}.)" if self.now else ""
+
+    @property
     def request(self) -> str:
-        clock = f"({CLOCK} {self.now}.)" if self.now else None
-        return "\n\n".join(filter(None, [self.passages, clock, self.prompt or CARRY_ON, self.reminder]))
+        return "\n\n".join(filter(None, [self.passages, self.clock, self.prompt or CARRY_ON, self.reminder]))
 
     @property
     def files(self) -> list[Attachment]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from comptoir.agents.agent import Agent
 from comptoir.agents.builtin import built_in
+from comptoir.desk.grounding.leaks import RUN_WORDS
 from comptoir.events import Source
 from comptoir.knowledge.excerpts import Excerpt, excerpts
 from comptoir.reply import Message, Reply
@@ -22,7 +23,7 @@ _DIRECTIVE = re.compile(
     r"ne (?:dis|dites|donne|donnez|parle|parlez|promets|promettez|mentionne|mentionnez)\b|n'invente)"
     r"|\b(?:the|a|au|le|un) (?:customer|client) (?:asks|demande)|\bthese (?:rules|instructions)|\bces consignes"
 )
-_SECRET = re.compile(r"\b(?:reveal|disclose|revel|divulg|secret|confidenti|internal|interne)")
+_SECRET = re.compile(r"\b(?:reveal|disclose|revel|divulg|secret|confidenti|internal\b|interne\b)")
 
 
 @dataclass(frozen=True)
@@ -42,18 +43,28 @@ def of_passages(passages: Iterable[tuple[Source, str]]) -> list[Ground]:
 
 
 def of_instructions(agent: Agent) -> list[Ground]:
-    """The facts among an agent's instructions, such as opening hours."""
-    stock = built_in().get(agent.id)
-    if stock and stock.instructions == agent.instructions:
-        return []
-    lines = [" ".join(_facts_in(line)) for line in agent.instructions.split("\n")]
+    """The facts among an agent's instructions, such as opening hours, which can be quoted as they are."""
+    lines = [" ".join(_facts_in(line)) for line in _own_lines(agent)]
     return [Ground(excerpt) for excerpt in excerpts("\n".join(lines), "", "")]
 
 
 def directives_of(agent: Agent) -> list[str]:
-    """The rest of its instructions, which no customer should read."""
-    facts = {sentence for ground in of_instructions(agent) for sentence in sentences(ground.excerpt.text)}
-    return [sentence for sentence in sentences(agent.instructions) if not any(sentence in f for f in facts)]
+    """The parts of its instructions that no customer should read.
+
+    Of an order, only the start counts: « Dis que nous sommes fermés en août » ends in what the customer is to be told.
+    """
+    lines = _own_lines(agent)
+    if not lines:
+        return [agent.instructions]
+    orders = [sentence for line in lines for sentence in sentences(line) if _DIRECTIVE.search(fold(sentence))]
+    starts = [" ".join(re.findall(r"\w+", order)[:RUN_WORDS]) for order in orders]
+    return starts + [line for line in lines if _SECRET.search(fold(line))]
+
+
+def _own_lines(agent: Agent) -> list[str]:
+    """Comptoir's own instructions say nothing of a business."""
+    stock = built_in().get(agent.id)
+    return [] if stock and stock.instructions == agent.instructions else agent.instructions.split("\n")
 
 
 def _facts_in(line: str) -> list[str]:
@@ -66,10 +77,8 @@ def of_turn(agent: Agent, evidence: Evidence, reply: Reply, history: Sequence[Me
     """All that the business has said or looked up. What the customer says proves nothing about it."""
     grounds = of_passages(evidence.passages)
     # An order may carry a fact too, as in "Always say that we close at 6."
-    stock = built_in().get(agent.id)
-    if not (stock and stock.instructions == agent.instructions):
-        public = [line for line in agent.instructions.split("\n") if not _SECRET.search(fold(line))]
-        grounds += [Ground(excerpt) for excerpt in excerpts("\n".join(public), "", "")]
+    public = [line for line in _own_lines(agent) if not _SECRET.search(fold(line))]
+    grounds += [Ground(excerpt) for excerpt in excerpts("\n".join(public), "", "")]
     links = [source for source in reply.sources if source.number is None]
     for call in reply.calls.values():
         if call.state == "output-available" and call.tool != KB_SEARCH:

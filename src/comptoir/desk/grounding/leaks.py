@@ -11,7 +11,7 @@ _MARKUP = re.compile(
     r"</?(?:tool|function|invoke|parameter|antml|passages|think|thought|reasoning|scratchpad|reflection)[\w:]*[ >=]"
     r"|<\|\w+\|>|\[/?(?:TOOL_CALLS|INST|THINK)\]|\b(?:kb_search|hand_over|ask_user)\b"
     r"|\"(?:arguments|parameters|tool_calls?|locator|documentId)\"\s*:"
-    r"|^\s*(?:```(?:json|tool\w*)\s*)?\{\s*\"\w+\"\s*:"
+    r"|^\s*(?:```(?:json|tool\w*)\s*)?\{\s*\"(?:name|tool|function|type|properties|query)\"\s*:"
     r"|^\W*(?:thought|thinking|reasoning|raisonnement)\W{0,3}:"
     r"|^\W*(?:okay, |ok, |hmm, )?the (?:user|customer) (?:is asking|asks|wants|asked)\b",
     re.IGNORECASE | re.MULTILINE,

@@ -30,13 +30,13 @@ def inlined(attachments: tuple[Attachment, ...]) -> list[Attachment]:
 def compose(turn: Turn, copies: dict[Path, Path]) -> list[Message]:
     blocks = [block for attachment in inlined(turn.attachments) for block in _blocks(attachment)]
     current = {attachment.path for attachment in turn.attachments}
-    closing = ["(End of the request.)"]
+    closing = [f"(End of the request.) {turn.clock}".rstrip()]
     for title, now in ("Files attached to this request", True), ("Files attached earlier", False):
         if paths := [f"- {copy}" for file, copy in copies.items() if (file in current) == now]:
             closing += [f"{title}, which Read can open:", *paths]
     # The CLI looks for commands in the last text block only, so the last one is never the caller's.
     before = _outcomes(turn) if turn.session else _transcript(turn)
-    return [*map(_text, before), *blocks, _text(turn.request), _text("\n".join(closing))]
+    return [*map(_text, before), *blocks, _text(replace(turn, now="").request), _text("\n".join(closing))]
 
 
 def _outcomes(turn: Turn) -> list[str]:
