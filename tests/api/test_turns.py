@@ -8,7 +8,8 @@ from support.site import MODEL_KEY, eventually, ok, refusal
 
 
 def said(request):
-    return [(m["role"], m.get("content")) for m in request.body["messages"] if m["role"] != "system"]
+    roles = [message["role"] for message in request.body["messages"] if message["role"] != "system"]
+    return list(zip(roles, request.said, strict=True))
 
 
 def test_a_turn_gives_its_text_cost_and_conversation(key, provider):
@@ -198,9 +199,7 @@ def test_input_off_its_schema_goes_back_to_the_model(key, provider, input):
 
 def test_parallel_turns_each_have_only_their_own_callers_tools(server, provider):
     keys = [server.key("agents", *["mcp:shop"] * (n % 2)) for n in range(20)]
-    provider.fallback = lambda r: (
-        r.tool_results or [Call("shop_stock", {"item": r.body["messages"][-1]["content"]})]
-    )
+    provider.fallback = lambda r: r.tool_results or [Call("shop_stock", {"item": r.said[-1]})]
     turns = [server.later(key.turn, f"n{n}") for n, key in enumerate(keys)]
     for n, turn in enumerate(turns):
         call = ok(turn.result())["tool_calls"][0]

@@ -13,7 +13,7 @@ def test_accepted_messages_get_one_answer_each_after_a_kill_and_after_a_stop(sit
     secret = server.admin.secret
     ok(server.admin.policy(triage="rules"))
     gate = provider.gate()
-    provider.fallback = lambda request: [gate, request.body["messages"][-1]["content"]]
+    provider.fallback = lambda request: [gate, request.said[-1]]
 
     def post(key, number):
         body = {"text": str(number), "chatId": f"c{number % 2}", "mode": "async"}
@@ -51,8 +51,12 @@ def test_a_shared_cli_answers_customers_and_can_hand_over(site, provider):
 
     admin = site.serve(claude__shared=True).admin
     admin.note("Garantie", "La garantie dure 24 mois.")
-    provider.reply("24 mois [1].").reply(Call("mcp__comptoir__hand_over", {"reason": "Devis"}))
+    ruling = '{"sentences": [{"number": 1, "quotes": ["dure 24 mois"], "ruling": "supported"}]}'
+    provider.reply("Two years [1].").reply(f"```json\n{ruling}\n```").reply(
+        Call("mcp__comptoir__hand_over", {"reason": "Devis"})
+    )
     [reply] = ok(admin.say("Quelle garantie ?"))["replies"]
-    assert (reply["text"], reply["sources"][0]["title"]) == ("24 mois.", "Garantie")
-    assert "Read" not in provider.last.tools
+    assert (reply["text"], reply["sources"][0]["title"]) == ("Two years.", "Garantie")
+    assert all("Read" not in request.tools for request in provider.requests)
+    assert "Current date and time" in provider.requests[0].text
     assert admin.ticket(ok(admin.say("Un devis sur mesure"))["ticketId"])["reasons"][-1]["detail"] == "Devis"

@@ -36,7 +36,7 @@ def test_replies_are_posted_signed_with_the_key_or_the_project_s_secret(desk, we
 
 
 def test_fifty_fast_messages_give_fifty_deliveries_in_order(desk, web, provider):
-    provider.fallback = lambda request: [request.body["messages"][-1]["content"]]
+    provider.fallback = lambda request: [request.said[-1]]
     url = web.serve("/hook", Page(status=503), Page())
     for number in range(50):
         desk.say(str(number), f"c{number % 2}", webhookUrl=url)

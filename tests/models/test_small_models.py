@@ -28,10 +28,10 @@ def test_it_chooses_among_few_brief_tools_and_answers_from_a_prompt_with_none(ad
     assert (answering.tools, len(answering.tool_results)) == ([], 1)
 
 
-@pytest.mark.parametrize("replies", [["I would call a tool."], [NONE, '<tool_call>\n{"name": "kb_search", ']])
-def test_a_garbled_call_is_a_failure(admin, provider, replies):
-    for reply in replies:
-        provider.reply(reply)
+def test_a_garbled_choice_is_a_warning_and_a_call_in_place_of_the_answer_a_failure(admin, provider):
+    provider.reply("I would call a tool.")
+    assert "garbled" in ok(admin.turn("Bonjour"))["warning"]
+    provider.reply(NONE).reply('<tool_call>\n{"name": "kb_search", ')
     refusal(admin.turn("Bonjour"), 502, "invalid_output")
 
 

@@ -219,7 +219,7 @@ def test_a_question_is_tried_with_each_step_shown_and_missing_search_models_are_
     provider.reply("Nous livrons au Canada.")
     page = console("knowledge")
     expect(page.get_by_text("multilingual-minilm, multilingual-reranker")).to_be_visible()
-    page.get_by_label("Question d’un client").fill("Vous livrez au Canada ?")
+    page.get_by_label("Question d’un client").fill("Une livraison au Canada ?")
     press(page, "Essayer")
     for shown in (
         "risque faible",

@@ -68,7 +68,7 @@ class Request:
     @property
     def said(self):
         """The text of each message after the system's, without the time that goes before the last."""
-        texts = [message["content"] for message in self.body["messages"] if message["role"] != "system"]
+        texts = [message.get("content") for message in self.body["messages"] if message["role"] != "system"]
         return [CLOCK.sub("", text) if isinstance(text, str) else text for text in texts]
 
     @property

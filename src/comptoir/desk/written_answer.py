@@ -32,6 +32,8 @@ If the request needs a person to act, call hand_over. If you cannot call tools, 
 SMALL_MODEL_TOKENS = 300
 _LANGUAGE_GUESS = "The customer seems to write in"
 _NAMES = {"fr": "French", "en": "English"}
+# Comptoir's notes beside the request, which a model may copy into an answer that is otherwise sound.
+_ECHOED_NOTE = re.compile(rf"\(?(?:{CLOCK}|{_LANGUAGE_GUESS})[^\n]*?(?:\.\)|$)", re.MULTILINE)
 _HANDS_OVER = re.compile(r"\[\s*hand[ _-]?over\s*\]|^\W*hand_over\b", re.IGNORECASE)
 _HAS_NO_ANSWER = re.compile(r"\[\s*no[ _-]?answer\s*\]|^\W*no_answer\b", re.IGNORECASE)
 
@@ -53,7 +55,7 @@ class Writer:
         outcome = await self._ask(await self._prepared(CHECKED_GUIDANCE if is_checked else GUIDANCE))
         if self._declined(outcome.text, outcome.reply):
             return
-        answer = without_marks(outcome.text, self._kit.evidence.numbers).strip()
+        answer = without_marks(_ECHOED_NOTE.sub("", outcome.text), self._kit.evidence.numbers).strip()
         if is_blank(answer):
             raise Failed("empty_answer", "The agent gave an empty answer.")
         if leak := self._leak_in(answer):
@@ -95,8 +97,6 @@ class Writer:
         tools = self._kit.tools.values()
         own = CHECKED_GUIDANCE, GUIDANCE, MANNER, HOW_TO_CITE, *(tool.description for tool in tools)
         prompts = *own, *grounds.directives_of(self._turn.agent)
-        if CLOCK in answer or _LANGUAGE_GUESS in answer:
-            return "The answer repeats the agent's prompt."
         return leak_in(answer, prompts, self._kit.tools, (text for _, text in self._kit.evidence.passages))
 
     async def _check(self, answer: str, reply: Reply, today: date) -> Checked:

@@ -21,10 +21,10 @@ _CLAUSE_BREAK = re.compile(r",? (?:et|and|mais|but|soit) |[,;:—|] ")
 FILLERS = frozenset(
     """oui non yes no bien sur donc alors aussi egalement seulement environ tout tous toute toutes nos chez
     plus temps prend prennent dure durent coute coutent cout prix tarif frais faut compter comptez fait font
-    revient reviennent eleve sera seront serait avoir ete total soit pendant selon documents information
-    informations malheureusement desole desolee heures heure h euros euro eur jours jour mois ans an minutes g
-    kg grammes km much many long take takes cost costs last lasts price also only just about all unfortunately
-    sorry not as so or but days day months month years year hours""".split()  # noqa: SIM905
+    sous within revient reviennent eleve sera seront serait avoir ete total soit pendant selon
+    documents information informations malheureusement desole desolee heures heure h euros euro eur jours jour mois
+    ans an minutes g kg grammes km much many long take takes cost costs last lasts price also only just
+    about all unfortunately sorry not as so or but days day months month years year hours""".split()  # noqa: SIM905
 )
 
 

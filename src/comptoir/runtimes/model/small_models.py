@@ -79,7 +79,8 @@ class ToolChooser:
             arguments = {name: value for name, value in choice.get("arguments", {}).items() if value != ""}
             call = {"tool": str(choice["tool"]), "arguments": arguments}
         except (ValueError, AttributeError, KeyError):
-            raise Failed("invalid_output", f'The model "{self._chat.name}" did not choose a tool.') from None
+            self._emit(events.Warned("The model garbled its choice of a tool, and answered without one."))
+            return None
         return None if call["tool"] == NO_TOOL or call in self._made else self._call(call)
 
     def noted(self, result: Result) -> Result:
@@ -131,8 +132,9 @@ def _reading(path: str) -> dict[str, Any]:
 
 
 def _few(tools: Sequence[Tool], turn: Turn, emit: events.Emit) -> list[Tool]:
-    """It asks its questions in plain text, and the knowledge base has been searched for it."""
-    useful = [tool for tool in tools if tool.name not in {ASK_USER.name, KB_SEARCH}]
+    """It asks its questions in plain text, and need not search once it has been handed something to read."""
+    needless = {ASK_USER.name, KB_SEARCH} if turn.passages or turn.overview else {ASK_USER.name}
+    useful = [tool for tool in tools if tool.name not in needless]
     if len(useful) <= MAX_TOOLS:
         return useful
     kept = _likeliest(useful, turn)
