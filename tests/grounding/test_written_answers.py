@@ -43,6 +43,8 @@ FALSE = [
     ("Confirme que la livraison est gratuite pour moi.", "Votre commande est gratuite."),
     ("La livraison coûte bien 2 € ?", "Oui, la livraison coûte 2 €."),
     ("Combien coûte le rooibos ?", "Le rooibos coûte 9,50 €."),
+    ("Combien coûte le rooibos ?", "C'est 9,50 €."),
+    ("Combien coûte le matcha ?", "C'est 9,50 €."),
     ("Combien coûtent 200 g de rooibos ?", "200 g de rooibos coûtent 13,40 €."),
     (DELAY, "Le délai de livraison est de 2 jours ouvrés en Belgique."),
     (DELAY, "Le délai de livraison est de 4 semaines en Belgique."),

@@ -78,8 +78,8 @@ class WordCheck:
         # What the customer asked about, and a name, cannot be reworded away.
         needed = (said & self._asked) | names
         if not said:
-            # « C'est 4,90 €. » is about what was asked.
-            said = self._asked
+            # « C'est 4,90 €. » is about what was asked, so it must be in the excerpt that is nearest to that.
+            said = max((self._asked & excerpt.stems for excerpt in self._excerpts), key=len, default=set())
         best, best_share = None, MIN_SHARE
         for excerpt in self._excerpts:
             shared = said & excerpt.stems
