@@ -72,7 +72,8 @@ def test_the_inbox_is_live_and_an_operator_edits_a_draft_replies_and_closes(cons
     expect(reply).to_be_hidden()
     assert admin.ticket(id)["status"] == "closed" and page.locator("main img").count() == 0
     page.get_by_role("link", name="Vue d’ensemble").click()
-    expect(page.locator(".plot.turns strong")).to_have_text("1")
+    # The answer, and its check.
+    expect(page.locator(".plot.turns strong")).to_have_text("2")
 
 
 def test_documents_are_uploaded_refused_and_searched_and_an_agent_is_made_and_tried(console, tabs, admin):
